@@ -1,0 +1,1 @@
+"""Bit-accurate integer models: the specification that the RTL is held to."""

@@ -1,0 +1,1 @@
+"""StrideHD: one file for each block of the paper's Figure 6."""

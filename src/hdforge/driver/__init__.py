@@ -1,0 +1,1 @@
+"""Host-side drivers over a bus interface."""

@@ -1,0 +1,53 @@
+"""Writing users' files so that a failure never damages what was there."""
+
+import errno
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from platformdirs import user_cache_path
+
+
+def cache_folder(name: str) -> Path:
+    """A folder for things that can be made again: tools, simulator builds."""
+    folder = Path(os.environ.get("HDFORGE_CACHE") or user_cache_path("hdforge")).absolute() / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def prepare_output(path: Path) -> None:
+    """Fail now, not after the work, if `path` cannot be written."""
+    if path.is_dir():
+        raise IsADirectoryError(errno.EISDIR, "this is a folder; give a file name", str(path))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is complete."""
+    prepare_output(path)
+    if path.exists() and not path.is_file():
+        # A pipe or a device, such as /dev/stdout, must be written to and not replaced.
+        with path.open("wb") as file:
+            yield file
+        return
+    path = path.resolve()
+    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        with partial.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_write(path) as file:
+        file.write(text.encode())

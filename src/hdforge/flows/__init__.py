@@ -1,0 +1,1 @@
+"""What each verb means for each kind of model."""

@@ -1,0 +1,86 @@
+"""Model files: a zip of one JSON description and NumPy arrays. Loading one runs no code."""
+
+import dataclasses
+import json
+import math
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hdforge.files import atomic_write
+from hdforge.spec.errors import InputError
+from hdforge.spec.model import Model
+from hdforge.spec.params import require
+from hdforge.spec.stridehd import StrideModel
+
+FORMAT_VERSION = 1
+MAX_UNPACKED_BYTES = 2 << 30
+
+_DESCRIPTION = "model.json"
+_MODEL_TYPES: dict[str, type[Model]] = {model.kind: model for model in (StrideModel,)}
+
+
+def save_model(model: Model, path: Path) -> None:
+    """Write `model` atomically. Equal models give equal bytes."""
+    arrays = {field.name: getattr(model, field.name) for field in dataclasses.fields(model)}
+    description = {
+        "format": "hdforge",
+        "version": FORMAT_VERSION,
+        "kind": model.kind,
+        "spec": arrays.pop("spec").model_dump(mode="json"),
+    }
+    with atomic_write(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        with archive.open(_DESCRIPTION, "w") as member:
+            member.write(json.dumps(description, indent=1).encode())
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w") as member:
+                np.lib.format.write_array(
+                    member, np.ascontiguousarray(array), version=(1, 0), allow_pickle=False
+                )
+
+
+def load_model(path: Path) -> Model:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _read_model(archive)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, TypeError, ValueError):
+        raise InputError(f"{path}: not an hdforge model, or a damaged one") from None
+
+
+def _read_model(archive: zipfile.ZipFile) -> Model:
+    require(
+        sum(member.file_size for member in archive.infolist()) <= MAX_UNPACKED_BYTES,
+        f"a model unpacks to at most {MAX_UNPACKED_BYTES >> 30} GiB",
+    )
+    description = json.loads(archive.read(_DESCRIPTION))
+    require(description["format"] == "hdforge", "not an hdforge model")
+    require(
+        description["version"] <= FORMAT_VERSION and description["kind"] in _MODEL_TYPES,
+        "saved by a newer hdforge; upgrade to open it",
+    )
+    model_type = _MODEL_TYPES[description["kind"]]
+    spec_type = get_type_hints(model_type)["spec"]
+    fields: dict[str, Any] = {"spec": spec_type.parse(description["spec"], source=_DESCRIPTION)}
+    for field in dataclasses.fields(model_type):
+        if field.name != "spec":
+            fields[field.name] = _read_array(archive, f"{field.name}.npy")
+    return model_type(**fields)
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    with archive.open(name) as member:
+        np.lib.format.read_magic(member)
+        shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(member)
+        # Reading to the end checks the CRC, and takes no more memory than the member holds.
+        content = member.read()
+    require(
+        not fortran_order and len(content) == math.prod(shape) * dtype.itemsize,
+        f"array '{name}' is damaged",
+    )
+    return np.frombuffer(content, dtype).reshape(shape)

@@ -1,0 +1,1 @@
+"""Models and images that ship in the package."""

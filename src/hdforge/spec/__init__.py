@@ -1,0 +1,1 @@
+"""Validated parameters, derived widths and register maps, each defined once."""

@@ -1,0 +1,62 @@
+"""The base of every parameter object, and the one place where users' settings are checked."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PositiveInt, ValidationError
+
+from hdforge.spec.errors import InputError
+
+
+def _both_axes(value: object) -> object:
+    if isinstance(value, str) and "x" in value.lower():
+        return value.lower().split("x")
+    return value if isinstance(value, list | tuple) else (value, value)
+
+
+# (height, width); users may write `5`, `[5, 7]` or `5x7`.
+Extent = Annotated[tuple[PositiveInt, PositiveInt], BeforeValidator(_both_axes)]
+
+
+class Params(BaseModel):
+    """Frozen parameters that refuse unknown keys."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], *, source: str) -> Self:
+        """Validate `values`; an error names `source`, the key and what is wrong with it."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise InputError(f"{source}: {cls._explain(error)}") from None
+
+    @classmethod
+    def _explain(cls, error: ValidationError) -> str:
+        # A misspelt key also makes the real one missing; the spelling is the cause.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        key = ".".join(part for part in fault["loc"] if isinstance(part, str))
+        if fault["type"] == "extra_forbidden":
+            known = list(cls.model_fields)
+            close = difflib.get_close_matches(key, known, n=1)
+            hint = f"did you mean '{close[0]}'?" if close else f"the keys are {', '.join(known)}"
+            return f"unknown key '{key}'; {hint}"
+        reason = fault["msg"].removeprefix("Value error, ")
+        if not key or fault["type"] == "missing":
+            return f"{key}: {reason}".removeprefix(": ")
+        return f"{key} is {fault['input']!r}: {reason[0].lower()}{reason[1:]}"
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise InputError(message)
+
+
+def ceil_div(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)
+
+
+def index_bits(count: int) -> int:
+    """Bits that tell `count` things apart."""
+    return (count - 1).bit_length()

@@ -1,0 +1,1 @@
+"""Training presets, named KIND.PRESET.yaml."""

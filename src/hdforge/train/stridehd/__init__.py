@@ -1,0 +1,1 @@
+"""StrideHD training."""

@@ -1,0 +1,1 @@
+"""Yosys scripts, area reports and their comparison."""

@@ -1,0 +1,1 @@
+"""cocotb benches, and the one runner that starts them."""
