@@ -1,0 +1,75 @@
+"""Data sets laid out as a folder per class, whatever kind of file the samples are."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from hdforge.data.dataset import Part, natural_key
+from hdforge.spec.errors import InputError
+
+_TRAINING = ("train", "training")
+_TEST = ("test", "testing", "val", "valid", "validation")
+_SYSTEM_FOLDERS = ("__MACOSX", "__pycache__", "@eaDir")
+
+
+def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """Visible files with one of the lower-case `suffixes`, at any depth, in natural order."""
+    files: list[Path] = []
+    seen: set[Path] = set()
+
+    def visit(parent: Path) -> None:
+        if (real := parent.resolve()) in seen:
+            return
+        seen.add(real)
+        for entry in _visible(parent):
+            path = parent / entry.name
+            if entry.is_dir():
+                visit(path)
+            elif path.suffix.lower() in suffixes:
+                files.append(path)
+
+    visit(folder)
+    return files
+
+
+def part_folder(folder: Path, part: Part) -> Path:
+    """The train/ or test/ folder inside `folder`, or `folder` itself if it is not divided."""
+    # A train/ with no folders inside is a class, as in car/, ship/, train/.
+    parts = {path.name.lower(): path for path in _subfolders(folder) if _subfolders(path)}
+    for name in _TRAINING + _TEST if part == "train" else _TEST + _TRAINING:
+        if name in parts:
+            return parts[name]
+    return folder
+
+
+def labelled_files(
+    folder: Path, part: Part, suffixes: Collection[str]
+) -> tuple[list[Path], list[str]]:
+    """The sample files of `part`, and for each the name of its class folder."""
+    root = part_folder(folder, part)
+    kinds = ", ".join(sorted(suffixes))
+    classes = _subfolders(root)
+    if not classes:
+        raise InputError(f"{root}: no data set here; expected a folder per class, with {kinds}")
+    names = {path.name.lower() for path in classes}
+    if names <= {*_TRAINING, *_TEST} and len(names) > 1:
+        raise InputError(f"{root}: train and test must each hold a folder per class")
+    files: list[Path] = []
+    labels: list[str] = []
+    for path in classes:
+        found = files_under(path, suffixes)
+        if not found:
+            raise InputError(f"{path}: this class is empty; it has no {kinds} file")
+        files += found
+        labels += [path.name] * len(found)
+    return files, labels
+
+
+def _visible(folder: Path) -> list[os.DirEntry[str]]:
+    with os.scandir(folder) as entries:
+        shown = [e for e in entries if not e.name.startswith(".") and e.name not in _SYSTEM_FOLDERS]
+    return sorted(shown, key=lambda entry: natural_key(entry.name))
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    return [folder / entry.name for entry in _visible(folder) if entry.is_dir()]

@@ -1,0 +1,88 @@
+"""Images from IDX, NumPy files or folders, as a model's integer pixels [N, H, W, C]."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hdforge.data.arrays import check_size, read_labelled_arrays, read_unlabelled_array
+from hdforge.data.dataset import Labelled, Part, locate
+from hdforge.data.folders import files_under, labelled_files
+from hdforge.data.idx import find_idx_images, read_idx, read_labelled_idx
+from hdforge.data.layout import channels_last, shaped_for, with_batch_axis
+from hdforge.data.pictures import SUFFIXES, read_picture, read_pictures
+from hdforge.data.pixels import fit_pixels, to_pixels
+from hdforge.progress import track
+from hdforge.spec.errors import InputError
+from hdforge.spec.image import ImageSpec
+
+
+def read_training_images(path: str | Path) -> tuple[Labelled, ImageSpec]:
+    """The training part of a data set, or all of it, and the pixel format fitted to it."""
+    data = _read_labelled(locate(path), "train")
+    data.check_trainable()
+    pixels, spec = fit_pixels(channels_last(data.x, data.source), data.source)
+    return replace(data, x=pixels), spec
+
+
+def read_test_images(path: str | Path, spec: ImageSpec) -> Labelled:
+    """The test part of a data set, or all of it, as a trained model's pixels."""
+    data = _read_labelled(locate(path), "test")
+    return replace(data, x=_converted(data.x, spec, data.source))
+
+
+def read_unlabelled_images(
+    paths: Sequence[str | Path], spec: ImageSpec
+) -> tuple[NDArray[Any], list[str]]:
+    """A trained model's pixels for every image in `paths`, in order, and a name for each."""
+    files = [file for path in paths for file in _unlabelled_files(locate(path))]
+    if not files:
+        raise InputError("no images were given")
+    batches: list[NDArray[Any]] = []
+    names: list[str] = []
+    for file in track(files, "Reading images"):
+        values, batch_names = _read_unlabelled(file, spec)
+        batches.append(_converted(values, spec, str(file)))
+        names += batch_names
+        check_size(len(names) * batches[0][0].nbytes, f"{file} and the images before it")
+    return np.concatenate(batches), names
+
+
+def _converted(values: NDArray[Any], spec: ImageSpec, source: str) -> NDArray[Any]:
+    return to_pixels(shaped_for(values, spec, source), spec, source)
+
+
+def _read_labelled(path: Path, part: Part) -> Labelled:
+    if path.is_dir():
+        if idx := find_idx_images(path, part):
+            return read_labelled_idx(idx)
+        files, labels = labelled_files(path, part, SUFFIXES)
+        return Labelled.from_labels(read_pictures(files), np.array(labels), str(path))
+    if path.suffix.lower() == ".npz":
+        return read_labelled_arrays(path, part)
+    if path.suffix.lower() in (".npy", *SUFFIXES):
+        raise InputError(f"{path}: has no labels; give an .npz, IDX files or a folder per class")
+    return read_labelled_idx(path)
+
+
+def _unlabelled_files(path: Path) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+    elif idx := find_idx_images(path, "test"):
+        yield idx
+    elif files := files_under(path, SUFFIXES):
+        yield from files
+    else:
+        raise InputError(f"{path}: holds no images")
+
+
+def _read_unlabelled(path: Path, spec: ImageSpec) -> tuple[NDArray[Any], list[str]]:
+    suffix = path.suffix.lower()
+    if suffix in SUFFIXES:
+        return read_picture(path)[None], [str(path)]
+    read = read_unlabelled_array if suffix in (".npy", ".npz") else read_idx
+    values = with_batch_axis(read(path), spec)
+    return values, [f"{path}[{index}]" for index in range(len(values))]
