@@ -1,0 +1,70 @@
+"""The JSON files that synthesis reads: an export's manifest, and earlier reports."""
+
+import json
+import textwrap
+from pathlib import Path
+from typing import Annotated, ClassVar, Self
+
+from pydantic import ConfigDict, Field
+
+from hdforge.spec.errors import InputError
+from hdforge.spec.params import Params, require
+
+MAX_JSON_BYTES = 16 << 20
+
+Amount = Annotated[int | float, Field(ge=0, le=1e18)]
+
+
+class Document(Params):
+    """The keys that are used here; a file may hold others."""
+
+    model_config = ConfigDict(extra="ignore", strict=True)
+    kind: ClassVar[str]
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        refusal = f"{path}: not {cls.kind}"
+        with path.open("rb") as file:
+            data = file.read(MAX_JSON_BYTES + 1)
+        require(len(data) <= MAX_JSON_BYTES, f"{refusal}: larger than {MAX_JSON_BYTES >> 20} MiB")
+        try:
+            values = json.loads(data)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{refusal}: bad JSON ({error})") from None
+        require(isinstance(values, dict), f"{refusal}: expected a JSON object")
+        try:
+            return cls.parse(values, source="")
+        except InputError as error:
+            raise InputError(refusal + textwrap.shorten(str(error), 160)) from None
+
+
+class Manifest(Document):
+    kind = "an export's manifest"
+
+    # The name goes into a Yosys script.
+    top: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_$]*$")]
+    files: Annotated[list[str], Field(min_length=1)]
+
+
+class BlockArea(Document):
+    luts: Amount
+
+
+class Report(Document):
+    kind = "a report from `hdforge synth --json`"
+
+    target: str
+    tool: str
+    luts: Amount
+    ffs: Amount
+    dsps: Amount
+    brams: Amount
+    urams: Amount
+    memory_bits: Amount
+    lut_levels: Amount
+    cycles_per_sample: Amount | None = None
+    cycles_per_frame: Amount | None = None
+    table_bits: Amount | None = None
+    model_bits: Amount | None = None
+    accuracy: Amount | None = None
+    blocks: dict[str, BlockArea]

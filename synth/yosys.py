@@ -1,0 +1,80 @@
+"""Synthesis of an export with Yosys, and the report of its area and logic depth."""
+
+import json
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from hdforge.progress import log
+from hdforge.spec.params import require
+from hdforge.synth.depth import deepest_paths
+from hdforge.synth.documents import Manifest
+from hdforge.synth.netlist import area, count_cells, split_blocks
+from hdforge.synth.primitives import PRIMITIVES
+from hdforge.synth.process import run_yosys
+
+TARGETS = tuple(PRIMITIVES)
+SCRIPTS = Path(__file__).parent
+
+
+def synthesise(folder: Path, *, target: str) -> dict[str, Any]:
+    """Map the export in `folder` to `target`; docs/synthesis.md describes the report."""
+    require(target in TARGETS, f"no target '{target}'; the targets are {', '.join(TARGETS)}")
+    manifest_path = folder / "manifest.json"
+    require(manifest_path.is_file(), f"{folder}: not an export: it has no manifest.json")
+    manifest = Manifest.read(manifest_path)
+    # Yosys sees only names of our own making, so no path needs quoting.
+    sources = {f"source_{number}.v": name for number, name in enumerate(manifest.files)}
+    with tempfile.TemporaryDirectory(prefix="hdforge-synth-") as temporary:
+        work = Path(temporary)
+        for copy, name in sources.items():
+            require((folder / name).is_file(), f"{manifest_path}: lists {name}, which is missing")
+            shutil.copyfile(folder / name, work / copy)
+        shutil.copyfile(SCRIPTS / f"{target}.ys", work / "target.ys")
+        commands = [
+            f"read_verilog {' '.join(sources)}",
+            f"hierarchy -top {manifest.top}",
+            "script target.ys blocks",
+            "tee -q -o unmapped.json stat -json",
+            "script target.ys map",
+            "write_json netlist.json",
+        ]
+        log.info("Synthesising %s for %s", manifest.top, target)
+        run_yosys(commands, work=work, real_names=sources)
+        unmapped = json.loads((work / "unmapped.json").read_bytes())
+        netlist = json.loads((work / "netlist.json").read_bytes())
+    memory_bits = {
+        name.removeprefix("\\"): module["num_memory_bits"]
+        for name, module in unmapped["modules"].items()
+    }
+    return _report(netlist, memory_bits, top=manifest.top, target=target)
+
+
+def _report(
+    netlist: Mapping[str, Any], memory_bits: Mapping[str, int], *, top: str, target: str
+) -> dict[str, Any]:
+    blocks = split_blocks(netlist, top=top)
+    paths = deepest_paths(blocks, target=target)
+
+    def figures(cells: Counter[str], bits: int, *, deepest_in: str) -> dict[str, Any]:
+        return {
+            **area(cells, target=target),
+            "memory_bits": bits,
+            "lut_levels": paths[deepest_in].levels,
+            "deepest_path_end": paths[deepest_in].end,
+            "cells": dict(sorted(cells.items())),
+        }
+
+    cells = {block.name: count_cells(block) for block in blocks}
+    bits = {block.name: memory_bits[block.module_name] for block in blocks}
+    deepest_block = max(paths, key=lambda name: paths[name])
+    return {
+        "target": target,
+        "tool": netlist["creator"].partition(" (")[0],
+        "top": top,
+        **figures(sum(cells.values(), Counter()), sum(bits.values()), deepest_in=deepest_block),
+        "blocks": {name: figures(cells[name], bits[name], deepest_in=name) for name in cells},
+    }
