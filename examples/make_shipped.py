@@ -1,0 +1,66 @@
+"""Make the Fashion-MNIST model and images that ship in the package.
+
+python examples/make_shipped.py /usr/share/datasets/fashion-mnist
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from hdforge import shipped
+from hdforge.data.images import read_test_images, read_training_images
+from hdforge.files import atomic_write
+from hdforge.golden import stridehd as golden
+from hdforge.modelfile import save_model
+from hdforge.spec.config import load_config
+from hdforge.spec.stridehd_training import StrideTraining
+from hdforge.train.stridehd import train
+
+CLASSES = (
+    "T-shirt/top",
+    "Trouser",
+    "Pullover",
+    "Dress",
+    "Coat",
+    "Sandal",
+    "Shirt",
+    "Sneaker",
+    "Bag",
+    "Ankle boot",
+)
+IMAGES_PER_CLASS = 30
+# 7.5 KiB of tables. Two rows a pattern give the AND array work to do.
+SETTINGS = {"address_bits": 6, "rows_kept": 2, "patterns_kept": 48, "window": 8, "stride": 2}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder with Fashion-MNIST's four IDX files")
+    parser.add_argument("--out", type=Path, default=Path(shipped.__file__).parent)
+    arguments = parser.parse_args()
+
+    data, image = read_training_images(arguments.data)
+    settings = load_config(
+        StrideTraining, kind="stridehd", preset="paper-iterative", config=SETTINGS
+    )
+    trained = train(replace(data, classes=CLASSES), image, settings)
+    save_model(trained.model, arguments.out / "fashion-demo.hdm")
+
+    test = read_test_images(arguments.data, image)
+    by_class = [np.flatnonzero(test.y == label)[:IMAGES_PER_CLASS] for label in range(len(CLASSES))]
+    picks = np.stack(by_class, axis=1).ravel()
+    with atomic_write(arguments.out / "fashion-sample.npz") as file:
+        np.savez_compressed(file, x=test.x[picks, ..., 0], y=np.array(CLASSES)[test.y[picks]])
+
+    correct = golden.predict(trained.model, test.x) == test.y
+    print(
+        f"{trained.model.table_bits / 8192:.1f} KiB of tables: "
+        f"{trained.validation_accuracy:.2%} on validation images, "
+        f"{correct.mean():.2%} on the test set, {correct[picks].mean():.2%} on the sample"
+    )
+
+
+if __name__ == "__main__":
+    main()
