@@ -34,12 +34,19 @@ def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
 
 def part_folder(folder: Path, part: Part) -> Path:
     """The train/ or test/ folder inside `folder`, or `folder` itself if it is not divided."""
-    # A train/ with no folders inside is a class, as in car/, ship/, train/.
-    parts = {path.name.lower(): path for path in _subfolders(folder) if _subfolders(path)}
-    for name in _TRAINING + _TEST if part == "train" else _TEST + _TRAINING:
-        if name in parts:
-            return parts[name]
-    return folder
+    inside = _subfolders(folder)
+    parts = {path.name.lower(): path for path in inside if path.name.lower() in _TRAINING + _TEST}
+    # A lone train/ with no folders inside is a class, as in car/, ship/, train/.
+    if len(parts) < 2 and not any(map(_subfolders, parts.values())):
+        return folder
+    if len(parts) == 1 and len(inside) > 1:
+        (path,) = parts.values()
+        raise InputError(
+            f"{path}: may be a class or a part of the data set; if it is a part, give this folder, "
+            "and if it is a class, move its files out of their subfolders"
+        )
+    order = _TRAINING + _TEST if part == "train" else _TEST + _TRAINING
+    return next(parts[name] for name in order if name in parts)
 
 
 def labelled_files(
@@ -51,9 +58,6 @@ def labelled_files(
     classes = _subfolders(root)
     if not classes:
         raise InputError(f"{root}: no data set here; expected a folder per class, with {kinds}")
-    names = {path.name.lower() for path in classes}
-    if names <= {*_TRAINING, *_TEST} and len(names) > 1:
-        raise InputError(f"{root}: train and test must each hold a folder per class")
     files: list[Path] = []
     labels: list[str] = []
     for path in classes:

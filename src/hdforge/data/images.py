@@ -14,7 +14,7 @@ from hdforge.data.folders import files_under, labelled_files
 from hdforge.data.idx import find_idx_images, read_idx, read_labelled_idx
 from hdforge.data.layout import channels_last, shaped_for, with_batch_axis
 from hdforge.data.pictures import SUFFIXES, read_picture, read_pictures
-from hdforge.data.pixels import fit_pixels, to_pixels
+from hdforge.data.pixels import check_peak, fit_pixels, to_pixels
 from hdforge.progress import track
 from hdforge.spec.errors import InputError
 from hdforge.spec.image import ImageSpec
@@ -28,14 +28,20 @@ def read_training_images(path: str | Path) -> tuple[Labelled, ImageSpec]:
     return replace(data, x=pixels), spec
 
 
-def read_test_images(path: str | Path, spec: ImageSpec) -> Labelled:
-    """The test part of a data set, or all of it, as a trained model's pixels."""
+def read_test_images(path: str | Path, spec: ImageSpec, *, peak: int | None = None) -> Labelled:
+    """The test part of a data set, or all of it, as a trained model's pixels.
+
+    `peak`, the brightest training pixel, lets 0..16 or 0..1 integers be told from 0..255.
+    """
     data = _read_labelled(locate(path), "test")
-    return replace(data, x=_converted(data.x, spec, data.source))
+    pixels = _converted(data.x, spec, data.source)
+    if peak is not None:
+        check_peak(pixels, peak, data.source)
+    return replace(data, x=pixels)
 
 
 def read_unlabelled_images(
-    paths: Sequence[str | Path], spec: ImageSpec
+    paths: Sequence[str | Path], spec: ImageSpec, *, peak: int | None = None
 ) -> tuple[NDArray[Any], list[str]]:
     """A trained model's pixels for every image in `paths`, in order, and a name for each."""
     files = [file for path in paths for file in _unlabelled_files(locate(path))]
@@ -48,7 +54,10 @@ def read_unlabelled_images(
         batches.append(_converted(values, spec, str(file)))
         names += batch_names
         check_size(len(names) * batches[0][0].nbytes, f"{file} and the images before it")
-    return np.concatenate(batches), names
+    pixels = np.concatenate(batches)
+    if peak is not None:
+        check_peak(pixels, peak, str(files[int(np.argmax([batch.max() for batch in batches]))]))
+    return pixels, names
 
 
 def _converted(values: NDArray[Any], spec: ImageSpec, source: str) -> NDArray[Any]:
@@ -60,7 +69,10 @@ def _read_labelled(path: Path, part: Part) -> Labelled:
         if idx := find_idx_images(path, part):
             return read_labelled_idx(idx)
         files, labels = labelled_files(path, part, SUFFIXES)
-        return Labelled.from_labels(read_pictures(files), np.array(labels), str(path))
+        listing = Labelled.from_labels(np.array(files), np.array(labels), str(path))
+        if part == "train":
+            listing.check_trainable()  # before the slow decoding
+        return replace(listing, x=read_pictures(files))
     if path.suffix.lower() == ".npz":
         return read_labelled_arrays(path, part)
     if path.suffix.lower() in (".npy", *SUFFIXES):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,10 +29,10 @@ def fit_pixels(images: NDArray[Any], source: str) -> tuple[NDArray[Any], ImageSp
     _, height, width, channels = images.shape
     shape = {"height": height, "width": width, "channels": channels}
     spec = ImageSpec(**shape)
-    if _is_unit(images, low, high) and (high - low >= _NARROW or _on_grid(images, 0, 255)):
+    if _is_unit(images, low, high) and not _is_faint(images, high - low):
         return _scaled(images, 0, 255, spec), spec
     whole = _on_grid(images, 0, 1)
-    if low >= 0 and high <= 255 and (whole or high >= 128):
+    if low >= 0 and high <= 255 and (whole or high - low >= 128):
         return _scaled(images, 0, 1, spec), spec
     if whole and low >= 0 and high <= 65535 and _on_grid(images, 0, 1 / 257):
         return _scaled(images, 0, 1 / 257, spec), spec
@@ -44,15 +44,14 @@ def fit_pixels(images: NDArray[Any], source: str) -> tuple[NDArray[Any], ImageSp
 def to_pixels(images: NDArray[Any], spec: ImageSpec, source: str) -> NDArray[Any]:
     """Images [N, H, W, C] as a trained model's pixels; refused if they are in other units."""
     low, high = float(images.min()), float(images.max())
-    unit = _is_unit(images, low, high, margin=2 * _MARGIN)
     if (spec.offset, spec.scale) == (0, 1):
         # The model's range is a standard full scale, so other standard scales convert to it.
         if images.dtype == np.uint8:
             return _scaled(images, 0, spec.max_value // 255, spec)
-        if unit:
+        if _is_unit(images, low, high, margin=2 * _MARGIN) and not _is_faint(images, high - low):
             return _scaled(images, 0, spec.max_value, spec)
-        wide = images.dtype == np.uint16 and spec.pixel_bits == 8 and high > 255
-        if wide and (narrow := narrowed(images)) is not None:
+        words = spec.pixel_bits == 8 and low >= 0 and high <= 65535 and _on_grid(images, 0, 1)
+        if words and (narrow := narrowed(images)) is not None:
             return narrow
     bottom, top = spec.offset, spec.offset + spec.max_value / spec.scale
     if not _in_units_of(images, low, high, bottom, top):
@@ -63,22 +62,37 @@ def to_pixels(images: NDArray[Any], spec: ImageSpec, source: str) -> NDArray[Any
     return _scaled(images, spec.offset, spec.scale, spec)
 
 
-def narrowed(values: NDArray[np.uint16]) -> NDArray[np.uint8] | None:
-    """16-bit values as 8-bit, or None if they may be 9- to 15-bit data."""
-    high = values.max()
+def check_peak(pixels: NDArray[Any], peak: int, source: str) -> None:
+    """Refuse 8-bit pixels on another scale than training's, whose brightest pixel was `peak`.
+
+    Small integers are kept as they are, so 0..1, 0..16 and 0..255 all share one ImageSpec.
+    """
+    high = int(pixels.max())
+    same_ink = peak == 1 and high == 255 and _on_grid(pixels, 0, 1 / 255)
+    if pixels.dtype == np.uint8 and high and not same_ink and not peak / 8 <= high <= peak * 4:
+        raise InputError(
+            f"{source}: pixels reach {high}, but the training images' reached {peak}; "
+            "scale them as the training images were"
+        )
+
+
+def narrowed(values: NDArray[Any]) -> NDArray[np.uint8] | None:
+    """Whole numbers in 0..65535 as 8-bit, or None if they may be 9- to 15-bit data."""
+    high = float(values.max())
     if high <= 255:
-        return values.astype(np.uint8)
+        return values.astype(np.uint8, order="C")
     if high >= 1 << 15 or _on_grid(values, 0, 1 / 257):
-        return (values >> 8).astype(np.uint8, order="C")
+        return (values.astype(np.uint16, copy=False) >> 8).astype(np.uint8, order="C")
     return None
 
 
 def _fit_range(
     images: NDArray[Any], low: float, high: float, *, whole: bool
-) -> tuple[float, float, int]:
+) -> tuple[float, float, Literal[8, 16]]:
     """Offset, scale and bits that fill the pixel range, losing nothing where that is possible."""
     offset = 0.0 if whole and 0 <= low <= high / 2 else low
     span = high - offset
+    bits: Literal[8, 16]
     if whole and span <= 65535:
         bits = 8 if span <= 255 else 16
         return offset, float(1 << (bits - int(span).bit_length())), bits
@@ -98,13 +112,18 @@ def _in_units_of(images: NDArray[Any], low: float, high: float, bottom: float, t
     # 0..1 and 0..255 lie inside many other ranges, yet mean black to white.
     if _is_unit(images, low, high):
         return bottom > -0.25 and top < 2
-    if low >= 0 and high <= 255 and (bottom < -64 or top > 500):
-        return images.dtype == np.uint16 or images.dtype == np.int16
-    return high - low >= _NARROW * span or (low >= 0 and span >= 255 and _on_grid(images, 0, 1))
+    if low >= 0 and high <= 255 and (bottom < -64 or top > 1000):
+        return False
+    return high - low >= _NARROW * span
 
 
 def _is_unit(images: NDArray[Any], low: float, high: float, *, margin: float = 1e-6) -> bool:
     return images.dtype.kind in "bf" and low >= -margin and high <= 1 + margin
+
+
+def _is_faint(images: NDArray[Any], span: float) -> bool:
+    """Whether rounding these values in 0..1 to 8 bits would lose most of their detail."""
+    return 0 < span < _NARROW and not _on_grid(images, 0, 255)
 
 
 def _on_grid(images: NDArray[Any], offset: float, scale: float, *, tolerance: float = 1e-4) -> bool:
