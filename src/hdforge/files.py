@@ -3,6 +3,7 @@
 import errno
 import os
 import secrets
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -51,3 +52,11 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
 def write_text(path: Path, text: str) -> None:
     with atomic_write(path) as file:
         file.write(text.encode())
+
+
+def prepare_report(path: Path, *, besides: str | None = None) -> None:
+    """A slip such as `--json model.hdm` must not cost the user a model or a data set."""
+    prepare_output(path)
+    is_other_output = besides is not None and Path(besides).resolve() == path.resolve()
+    if is_other_output or (path.is_file() and zipfile.is_zipfile(path)):
+        raise FileExistsError(errno.EEXIST, "a report must not replace a model or data", str(path))

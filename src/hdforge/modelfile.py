@@ -43,6 +43,13 @@ def save_model(model: Model, path: Path) -> None:
                 )
 
 
+def is_model_file(path: Path) -> bool:
+    """Whether `path` starts as a model file does, whole or not."""
+    with path.open("rb") as file:
+        start = file.read(64)
+    return start.startswith(b"PK") and _DESCRIPTION.encode() in start
+
+
 def load_model(path: Path) -> Model:
     try:
         with zipfile.ZipFile(path) as archive:

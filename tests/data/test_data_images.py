@@ -51,7 +51,7 @@ def write_npz(folder, x):
 
 def assert_clean(path, images=GREY[..., None]):
     training, spec = read_training_images(path)
-    assert spec == (GREY_SPEC if images.shape[3] == 1 else RGB_SPEC)
+    assert spec == ImageSpec(height=5, width=7, channels=images.shape[3], peak=images.max())
     for data in (training, read_test_images(path, spec)):
         assert data.x.dtype == np.uint8 and data.x.flags.c_contiguous
         assert np.array_equal(data.x, images)
@@ -167,9 +167,9 @@ def test_only_lossless_changes_of_shape_are_made(tmp_path):
 def test_the_training_peak_is_checked(tmp_path):
     path = write_npz(tmp_path, GREY // 128)
     with pytest.raises(InputError, match=r"set\.npz: pixels reach 1"):
-        read_test_images(path, GREY_SPEC, peak=255)
+        read_test_images(path, ImageSpec(height=5, width=7, peak=255))
     with pytest.raises(InputError, match=r"set\.npz: pixels reach 1"):
-        read_unlabelled_images([path], GREY_SPEC, peak=255)
+        read_unlabelled_images([path], ImageSpec(height=5, width=7, peak=255))
 
 
 def test_unlabelled_input_keeps_its_order(tmp_path, monkeypatch):

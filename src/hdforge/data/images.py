@@ -25,23 +25,19 @@ def read_training_images(path: str | Path) -> tuple[Labelled, ImageSpec]:
     data = _read_labelled(locate(path), "train")
     data.check_trainable()
     pixels, spec = fit_pixels(channels_last(data.x, data.source), data.source)
-    return replace(data, x=pixels), spec
+    return replace(data, x=pixels), spec.model_copy(update={"peak": int(pixels.max())})
 
 
-def read_test_images(path: str | Path, spec: ImageSpec, *, peak: int | None = None) -> Labelled:
-    """The test part of a data set, or all of it, as a trained model's pixels.
-
-    `peak`, the brightest training pixel, lets 0..16 or 0..1 integers be told from 0..255.
-    """
-    data = _read_labelled(locate(path), "test")
+def read_test_images(path: str | Path, spec: ImageSpec, *, part: Part = "test") -> Labelled:
+    """One part of a data set, or all of it, as a trained model's pixels."""
+    data = _read_labelled(locate(path), part)
     pixels = _converted(data.x, spec, data.source)
-    if peak is not None:
-        check_peak(pixels, peak, data.source)
+    check_peak(pixels, spec.peak, data.source)
     return replace(data, x=pixels)
 
 
 def read_unlabelled_images(
-    paths: Sequence[str | Path], spec: ImageSpec, *, peak: int | None = None
+    paths: Sequence[str | Path], spec: ImageSpec
 ) -> tuple[NDArray[Any], list[str]]:
     """A trained model's pixels for every image in `paths`, in order, and a name for each."""
     files = [file for path in paths for file in _unlabelled_files(locate(path))]
@@ -55,8 +51,7 @@ def read_unlabelled_images(
         names += batch_names
         check_size(len(names) * batches[0][0].nbytes, f"{file} and the images before it")
     pixels = np.concatenate(batches)
-    if peak is not None:
-        check_peak(pixels, peak, str(files[int(np.argmax([batch.max() for batch in batches]))]))
+    check_peak(pixels, spec.peak, str(files[int(np.argmax([batch.max() for batch in batches]))]))
     return pixels, names
 
 

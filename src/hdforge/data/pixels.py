@@ -17,6 +17,7 @@ _MARGIN = 0.1
 _OUTLIERS = 0.01
 # Values that span less than this share of a range are taken to be in other units.
 _NARROW = 1 / 16
+_MANY_IMAGES = 20
 
 
 def fit_pixels(images: NDArray[Any], source: str) -> tuple[NDArray[Any], ImageSpec]:
@@ -62,14 +63,18 @@ def to_pixels(images: NDArray[Any], spec: ImageSpec, source: str) -> NDArray[Any
     return _scaled(images, spec.offset, spec.scale, spec)
 
 
-def check_peak(pixels: NDArray[Any], peak: int, source: str) -> None:
+def check_peak(pixels: NDArray[Any], peak: int | None, source: str) -> None:
     """Refuse 8-bit pixels on another scale than training's, whose brightest pixel was `peak`.
 
     Small integers are kept as they are, so 0..1, 0..16 and 0..255 all share one ImageSpec.
     """
     high = int(pixels.max())
+    if peak is None or pixels.dtype != np.uint8 or not high:
+        return
     same_ink = peak == 1 and high == 255 and _on_grid(pixels, 0, 1 / 255)
-    if pixels.dtype == np.uint8 and high and not same_ink and not peak / 8 <= high <= peak * 4:
+    # A few dark frames are real input; a whole dark set, or pixels of only 0 and 1, are not.
+    too_dark = high < peak / 8 and (high == 1 or len(pixels) >= _MANY_IMAGES)
+    if too_dark or (high > peak * 4 and not same_ink):
         raise InputError(
             f"{source}: pixels reach {high}, but the training images' reached {peak}; "
             "scale them as the training images were"

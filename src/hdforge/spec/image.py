@@ -18,6 +18,8 @@ class ImageSpec(Params):
     pixel_bits: Literal[8, 16] = 8
     offset: float = 0.0
     scale: float = Field(default=1.0, gt=0)
+    # The brightest training pixel, by which input on another scale (0..16, 0..255) is noticed.
+    peak: int | None = Field(default=None, ge=1)
 
     @property
     def shape(self) -> tuple[int, int, int]:

@@ -1,0 +1,60 @@
+"""Port signatures, each from the point of view of the side that starts a transfer."""
+
+from amaranth.hdl import ShapeLike
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from hdforge.spec.registers import WORD_BITS, WORD_BYTES
+
+
+def flow(shape: ShapeLike, count: int | None = None) -> wiring.Signature:
+    """A stream that cannot stall: `payload` means something in the cycles in which `valid` is high.
+
+    With `count`, the payload is that many separate signals. One wide signal would pass Amaranth's
+    size limit, and would make an event-driven simulator wake every reader for every change.
+    """
+    payload = Out(shape) if count is None else Out(shape).array(count)
+    return wiring.Signature({"valid": Out(1), "payload": payload})
+
+
+def axi_stream(data_bytes: int, *, keep: bool = False, user_bits: int = 0) -> wiring.Signature:
+    members = {"tvalid": Out(1), "tready": In(1), "tdata": Out(8 * data_bytes), "tlast": Out(1)}
+    if keep:
+        members["tkeep"] = Out(data_bytes)
+    if user_bits:
+        members["tuser"] = Out(user_bits)
+    return wiring.Signature(members)
+
+
+def axi_lite(address_bits: int) -> wiring.Signature:
+    requests = {
+        "aw": {"addr": address_bits},
+        "w": {"data": WORD_BITS, "strb": WORD_BYTES},
+        "ar": {"addr": address_bits},
+    }
+    responses = {"b": {"resp": 2}, "r": {"data": WORD_BITS, "resp": 2}}
+    members = {}
+    for channels, forward, back in ((requests, Out, In), (responses, In, Out)):
+        for channel, fields in channels.items():
+            members |= {f"{channel}valid": forward(1), f"{channel}ready": back(1)}
+            members |= {f"{channel}{name}": forward(bits) for name, bits in fields.items()}
+    return wiring.Signature(members)
+
+
+def word_bus(address_bits: int) -> wiring.Signature:
+    """One access at a time to whole words; `address` counts words.
+
+    `start` is high for one cycle, and the request holds until `done` is high for one cycle, in
+    which `read_data` and `error` count.
+    """
+    return wiring.Signature(
+        {
+            "start": Out(1),
+            "write": Out(1),
+            "address": Out(address_bits),
+            "write_data": Out(WORD_BITS),
+            "done": In(1),
+            "read_data": In(WORD_BITS),
+            "error": In(1),
+        }
+    )

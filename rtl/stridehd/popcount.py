@@ -1,0 +1,39 @@
+"""A class's score is the number of its votes."""
+
+import numpy as np
+from amaranth.hdl import Module
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from hdforge.rtl.common.bit_counter import BitCounter, count_latency
+from hdforge.rtl.common.ports import flow
+from hdforge.spec.stridehd_core import StrideCoreSpec
+
+
+class Popcount(wiring.Component):
+    """Takes a frame's votes every cycle. Latency: that of the slowest class's counter."""
+
+    def __init__(self, spec: StrideCoreSpec) -> None:
+        model = spec.model
+        columns = np.bincount(model.votes_for.ravel().astype(int), minlength=spec.classes)
+        self._voters = (columns * len(model.placements)).tolist()
+        self.latency = max(map(count_latency, set(self._voters) - {0}))
+        super().__init__(
+            {
+                "i": In(flow(model.max_score, spec.classes)),
+                "o": Out(flow(model.score_bits, spec.classes)),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        for label, voters in enumerate(self._voters):
+            if voters:
+                m.submodules[f"class_{label}"] = counter = BitCounter(voters, latency=self.latency)
+                m.d.comb += [
+                    counter.i.valid.eq(self.i.valid),
+                    counter.i.payload.eq(self.i.payload[label]),
+                    self.o.payload[label].eq(counter.o.payload),
+                ]
+        m.d.comb += self.o.valid.eq(counter.o.valid)
+        return m

@@ -1,0 +1,94 @@
+"""The command line's verbs and options. Each option's `dest` is a keyword of the API call."""
+
+import argparse
+from typing import Any, NoReturn
+
+from hdforge.spec.errors import InputError
+
+_MODEL = "a model file, or the name of a shipped model"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see '{self.prog} --help')")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:  # type: ignore[override]
+        from importlib.metadata import version
+
+        print(f"hdforge {version('hdforge')}")
+        parser.exit()
+
+
+class _Setting(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, text: Any, option: Any = None) -> None:
+        key, equals, value = text.partition("=")
+        if not equals:
+            parser.error(f"--set takes KEY=VALUE, not '{text}'")
+        namespace.settings = getattr(namespace, "settings", {}) | {key.strip(): value.strip()}
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="hdforge",
+        description="From data to a multiplier-free classifier, as verified Verilog.",
+        epilog="Exit status: 0 on success, 1 on a mismatch or failed check, 2 on bad input.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    verbs = parser.add_subparsers(dest="verb", required=True, metavar="VERB")
+
+    def verb(name: str, summary: str, *, model: bool = True, hardware: bool = False) -> Any:
+        # An option that is left out takes the API's default.
+        sub = verbs.add_parser(
+            name, help=summary, description=summary, argument_default=argparse.SUPPRESS
+        )
+        if model:
+            sub.add_argument("model", metavar="MODEL", help=_MODEL)
+        if hardware:
+            sub.add_argument(
+                "--set",
+                dest="settings",
+                action=_Setting,
+                metavar="KEY=VALUE",
+                help="a hardware parameter, such as pixels_per_beat=28 or tables=loadable",
+            )
+        sub.add_argument("--json", metavar="FILE", help="also write the report as JSON")
+        return sub.add_argument
+
+    add = verb("train", "train a model", model=False)
+    add("kind", choices=["stridehd"])
+    add("--data", required=True, metavar="PATH", help="labelled data")
+    add("--preset", metavar="NAME", help="the settings to start from")
+    add("--config", metavar="FILE.yaml", help="settings that override the preset")
+    add("--seed", type=int, metavar="N")
+    add("--like", metavar="MODEL", help="retrain only this model's tables, for the same hardware")
+    add("--out", required=True, metavar="MODEL")
+
+    verb("info", "show a model's shape, size and predicted cycles")
+
+    add = verb("eval", "measure the golden model's accuracy")
+    add("--data", required=True, metavar="PATH", help="labelled data; its test part if it has one")
+
+    add = verb("predict", "classify unlabelled input with the golden model")
+    add("inputs", nargs="+", metavar="INPUT")
+
+    add = verb("sim", "compare the RTL with the golden model", model=False, hardware=True)
+    add("model", nargs="?", metavar="MODEL", help=f"{_MODEL}; leave out to check the shipped ones")
+    add("--data", metavar="PATH", help="input to simulate; its test part if it has one")
+    add("--samples", type=int, metavar="N", help="at most this many (300; 100 in Icarus)")
+    add("--first", type=int, metavar="N", help="start at this sample, counting from 0")
+    add("--sim", dest="simulator", choices=["verilator", "icarus"], help="default: verilator")
+    add("--rtl", metavar="DIR", help="simulate this export in place of fresh Verilog")
+    add("--waves", nargs="?", const="waves.vcd", metavar="FILE", help="default: waves.vcd")
+
+    add = verb("export", "write Verilog and its manifest", hardware=True)
+    add("--out", required=True, metavar="DIR")
+    add("--name", help="the top module is NAME_core, and all others start with that")
+
+    add = verb("synth", "report area and logic depth from Yosys", hardware=True)
+    add("--target", choices=["xcup", "ecp5", "ice40"], help="default: xcup")
+
+    add = verb("compare", "set synthesis reports side by side", model=False)
+    add("reports", nargs="+", metavar="REPORT.json")
+    return parser

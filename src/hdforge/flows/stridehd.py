@@ -1,0 +1,80 @@
+"""StrideHD in software: train, describe, evaluate, predict."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from hdforge.data.images import read_test_images, read_training_images, read_unlabelled_images
+from hdforge.flows.requests import Report, TrainRequest, accuracy_report
+from hdforge.golden import stridehd as golden
+from hdforge.golden.stridehd.argmax import argmax
+from hdforge.spec.config import load_config
+from hdforge.spec.stridehd import StrideModel
+from hdforge.spec.stridehd_core import StrideCoreSpec, StrideHardware
+from hdforge.spec.stridehd_training import StrideTraining
+
+DEFAULT_PRESET = "paper-iterative"
+
+
+def train(request: TrainRequest) -> tuple[StrideModel, Report]:
+    # Numba takes a while to import, and only training needs it.
+    from hdforge.train import stridehd as trainer
+
+    settings = load_config(
+        StrideTraining,
+        kind=StrideModel.kind,
+        preset=request.preset or DEFAULT_PRESET,
+        config=request.config,
+        seed=request.seed,
+    )
+    like = request.like if isinstance(request.like, StrideModel) else None
+    if like is None:
+        data, image = read_training_images(request.data)
+    else:
+        image, classes = like.spec.image, like.spec.classes
+        data = read_test_images(request.data, image, part="train")
+        data = replace(data, y=data.relabel(classes), classes=classes)
+    trained = trainer.train(data, image, settings, like=like)
+    return trained.model, {
+        "samples": len(data.y),
+        "validation_accuracy": trained.validation_accuracy,
+    }
+
+
+def info(model: StrideModel) -> Report:
+    core = StrideCoreSpec(model, StrideHardware())
+    return {
+        "classes": list(model.spec.classes),
+        "image": list(model.spec.image.shape),
+        "pixel_bits": model.spec.image.pixel_bits,
+        "pixel_offset": model.spec.image.offset,
+        "pixel_scale": model.spec.image.scale,
+        "levels": model.levels,
+        "pool": list(model.spec.pool),
+        "patterns": model.patterns,
+        "rows": model.rows,
+        "address_bits": model.address_bits,
+        "placements": len(model.placements),
+        "table_bits": model.table_bits,
+        "model_bits": model.model_bits,
+        "pixels_per_beat": core.pixels_per_beat,
+        "cycles_per_sample": core.beats,
+    }
+
+
+def evaluate(model: StrideModel, data: Path) -> Report:
+    test = read_test_images(data, model.spec.image)
+    labels = test.relabel(model.spec.classes)
+    return accuracy_report(golden.predict(model, test.x), labels, model.spec.classes)
+
+
+def predict(model: StrideModel, inputs: Sequence[Path]) -> Report:
+    images, names = read_unlabelled_images(inputs, model.spec.image)
+    scores = golden.scores(model, images)
+    return {
+        "samples": len(names),
+        "inputs": names,
+        "classes": list(model.spec.classes),
+        "predictions": argmax(scores).tolist(),
+        "scores": scores.tolist(),
+    }

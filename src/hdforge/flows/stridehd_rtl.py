@@ -1,0 +1,120 @@
+"""StrideHD in hardware: generate the core, and hold it to the golden model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hdforge.data.images import read_unlabelled_images
+from hdforge.driver.stridehd import decode_result, table_words
+from hdforge.export import Export
+from hdforge.flows.requests import Report, SimRequest
+from hdforge.flows.verdict import first_differing_stage, timing, verdict
+from hdforge.golden import stridehd as golden
+from hdforge.golden.stridehd.argmax import argmax
+from hdforge.rtl.common.verilog import to_verilog
+from hdforge.rtl.stridehd.core import StrideCore
+from hdforge.shipped import SAMPLE_IMAGES
+from hdforge.spec.image import ImageSpec
+from hdforge.spec.params import require
+from hdforge.spec.stridehd import StrideModel
+from hdforge.spec.stridehd_core import StrideCoreSpec, StrideHardware
+from hdforge.tb.harness import Probe, Record, replay
+from hdforge.tb.job import Job
+from hdforge.tb.stridehd.expected import port_values
+
+# The images, and where they are from.
+Stimulus = tuple[NDArray[np.integer], str]
+
+_SAMPLE_IMAGE = ImageSpec(height=28, width=28, peak=255)
+# Far more cycles than any pipeline is deep.
+_PATIENCE = 1000
+
+
+def generate(model: StrideModel, settings: Mapping[str, Any], *, top: str) -> Export:
+    spec = StrideCoreSpec(model, StrideHardware.parse(settings, source="--set"))
+    core = StrideCore(spec)
+    netlist = to_verilog(core, top=top)
+    facts = {
+        "kind": model.kind,
+        "hardware": spec.hardware.model_dump() | {"pixels_per_beat": spec.pixels_per_beat},
+        "classes": list(model.spec.classes),
+        "image": model.spec.image.model_dump(),
+        "shape_id": spec.shape_id,
+        "table_bits": model.table_bits,
+        "model_bits": model.model_bits,
+        "cycles_per_sample": spec.beats,
+        "latency_cycles": core.latency,
+    }
+    data_files = {}
+    if spec.loadable:
+        facts["table_base"] = spec.table_base
+        data_files[f"{top}_tables.hex"] = "".join(f"{w:08x}\n" for w in table_words(model).tolist())
+    return Export(top, {f"{top}.v": netlist.text}, netlist.ports, facts, data_files)
+
+
+def simulate(model: StrideModel, export: Export, given: Stimulus, request: SimRequest) -> Report:
+    spec = StrideCoreSpec(model, StrideHardware.parse(export.facts["hardware"], source="manifest"))
+    require(
+        export.facts["shape_id"] == spec.shape_id, "the export was made from another shape of model"
+    )
+    images, source = given
+    scores = golden.scores(model, images)
+    expected = list(zip(argmax(scores).tolist(), scores.tolist(), strict=True))
+    record = _replay(spec, export, request, images, waves=request.waves)
+    got = [decode_result(r.data) if r.data and not r.user else None for r in record.results]
+
+    def find_stage(sample: int) -> str:
+        probed = _replay(spec, export, request, images[: sample + 1], probed_sample=sample).probed
+        return first_differing_stage(port_values(model, images[sample]), probed)
+
+    return {
+        "data": source,
+        **verdict(expected, got, first=request.first, find_stage=find_stage),
+        **timing(record, per="sample"),
+        "predictions": [result and result[0] for result in got],
+    }
+
+
+def stimulus(model: StrideModel, request: SimRequest) -> Stimulus:
+    image = model.spec.image
+    if request.data is None and image != _SAMPLE_IMAGE:
+        # Each image has its own brightness, so that every threshold sees both sides.
+        rng = np.random.default_rng(0)
+        count = request.first + request.samples
+        levels = [rng.random(image.shape) ** rng.uniform(0.2, 5) for _ in range(count)]
+        pixels = (np.array(levels[request.first :]) * (image.max_value + 1)).astype(image.dtype)
+        return pixels, "random images"
+    images, _ = read_unlabelled_images([request.data or SAMPLE_IMAGES], image)
+    return images[request.chosen(len(images))], str(request.data or "shipped Fashion-MNIST images")
+
+
+def _replay(
+    spec: StrideCoreSpec,
+    export: Export,
+    request: SimRequest,
+    images: NDArray[np.integer],
+    *,
+    waves: bool = False,
+    probed_sample: int | None = None,
+) -> Record:
+    Job(spec.model, spec.hardware.model_dump(), {"images": images}).save(request.folder)
+    return replay(
+        export,
+        "hdforge.tb.stridehd.replay",
+        job=request.folder,
+        simulator=request.simulator,
+        patience=_PATIENCE,
+        probes=() if probed_sample is None else _probes(spec, export.top, probed_sample),
+        waves=waves,
+    )
+
+
+def _probes(spec: StrideCoreSpec, top: str, sample: int) -> list[Probe]:
+    core = StrideCore(spec)
+    netlist = to_verilog(core, top=top)
+    return [
+        Probe(name, netlist.path(block.o.valid), netlist.paths(block.o.payload), range(sample, sample + 1))
+        for name, block in core.stages.items()
+    ]

@@ -1,0 +1,203 @@
+"""Builds a design once for each content, and runs cocotb benches on it through cocotb-test."""
+
+import hashlib
+import logging
+import os
+import shutil
+import signal
+import subprocess
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from unittest import mock
+from xml.etree import ElementTree
+
+import cocotb
+from cocotb_test import simulator as cocotb_test
+from filelock import FileLock
+
+from hdforge.files import cache_folder
+from hdforge.spec.errors import CheckError
+from hdforge.spec.params import require
+from hdforge.tools import Simulator, find_simulator
+
+WAVES_FILE = "dump.vcd"
+_KEPT_BUILDS = 256
+_LOG_LINES = 40
+# What Verilator compiles that does not depend on the design: most of a small build's time.
+_RUNTIME_OBJECTS = "verilated*.o"
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "icarus": {"compile_args": ["-g2005"]},
+    "verilator": {
+        # Only the top's ports are public, so that Verilator may optimise all below.
+        "compile_args": [
+            *("--no-public-flat-rw", "--inline-mult", "0", "--output-split-cfuncs", "500"),
+            *("--output-groups", "4", "--x-initial", "unique", "public.vlt"),
+        ],
+        "make_args": ["CXX=g++", "LINK=g++", "AR=ar", "OPT_FAST=-O1", "OPT_GLOBAL=-O1"],
+        # Power-up state is random, and the same in every run.
+        "plus_args": ["+verilator+rand+reset+2", "+verilator+seed+1"],
+    },
+}
+
+
+def run_bench(
+    bench: str,
+    *,
+    sources: Mapping[str, str],
+    top: str,
+    simulator: str,
+    folder: Path,
+    waves: bool = False,
+    on_line: Callable[[str], None] = lambda line: None,
+) -> int:
+    """Run every test of the cocotb module `bench` in `folder`, and return how many passed.
+
+    `sources` maps file names to Verilog. With `waves`, `folder` gets `WAVES_FILE`.
+    """
+    tool = find_simulator(simulator)
+    build = _build_folder(tool, sources, top, waves)
+    results = folder / "results.xml"
+    results.unlink(missing_ok=True)
+    with _cocotb_test(tool, bench, sources, top, build, waves) as job:
+        with FileLock(build.with_suffix(".lock")):
+            if not (build / "complete").exists():
+                _build(job, tool, sources, top, build)
+            (build / "complete").touch()
+        job.env["COCOTB_RESULTS_FILE"] = str(results)
+        log = _execute(job.build_command()[-1], folder, job.env, on_line)
+    cases = list(ElementTree.parse(results).iter("testcase")) if results.exists() else []
+    failed = [case for case in cases if any(c.tag in ("failure", "error", "skipped") for c in case)]
+    if failed or not cases:
+        names = ", ".join(case.attrib["name"] for case in failed) or "no test ran"
+        raise CheckError(f"bench {bench} failed in {simulator} ({names}):\n{_cause(log)}")
+    return len(cases)
+
+
+def _build_folder(tool: Simulator, sources: Mapping[str, str], top: str, waves: bool) -> Path:
+    builds = cache_folder("builds")
+    require(
+        tool.name != "verilator" or " " not in str(builds),
+        f"Verilator cannot build in '{builds}'; set HDFORGE_CACHE to a folder without spaces",
+    )
+    recipe = (tool.name, tool.version, cocotb.__file__, cocotb.__version__, _OPTIONS, top, waves)
+    return builds / hashlib.sha256(repr((recipe, dict(sources))).encode()).hexdigest()[:24]
+
+
+@contextmanager
+def _cocotb_test(
+    tool: Simulator, bench: str, sources: Mapping[str, str], top: str, build: Path, waves: bool
+) -> Iterator[Any]:
+    """cocotb-test's commands and environment, without its changes to this process.
+
+    Its own `run` would rebuild every time, and would replace Ctrl-C with a failed assertion.
+    """
+    options = {key: list(values) for key, values in _OPTIONS[tool.name].items()}
+    if waves:
+        options.setdefault("plus_args", []).append("+waves" if tool.name == "icarus" else "--trace")
+        # VCD, because FST needs zlib's headers.
+        options["compile_args"] += ["--trace"] if tool.name == "verilator" else []
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("COCOTB_", "MAKE"))}
+    with mock.patch.dict(os.environ, inherited | {"PATH": tool.search_path}, clear=True):
+        with (
+            mock.patch.object(signal, "signal"),
+            mock.patch.object(logging, "basicConfig"),
+            warnings.catch_warnings(),
+        ):
+            job = getattr(cocotb_test, tool.name.capitalize())(
+                toplevel=top,
+                module=bench,
+                verilog_sources=[str(build / name) for name in sources],
+                sim_build=str(build),
+                timescale="1ns/1ps",
+                seed=1,
+                waves=False,
+                force_compile=True,
+                **options,
+            )
+        job.set_env()
+        yield job
+
+
+def _build(job: Any, tool: Simulator, sources: Mapping[str, str], top: str, build: Path) -> None:
+    _evict(build.parent)
+    shutil.rmtree(build)
+    build.mkdir()
+    for name, text in sources.items():
+        (build / name).write_text(text, encoding="utf-8")
+    if tool.name == "icarus":
+        _execute(job.build_command()[0], build, job.env)
+        return
+
+    (build / "public.vlt").write_text(f'`verilator_config\npublic_flat_rw -module "{top}" -var "*"\n')
+    # make cannot take a path with spaces, and the user's environment may lie in one.
+    installed, link = Path(cocotb.__file__).parent, build / "cocotb"
+    link.symlink_to(installed)
+    verilate, make, _ = job.build_command()
+    _execute([word.replace(str(installed), str(link)) for word in verilate], build, job.env)
+
+    traced = "-traced" if "--trace" in verilate else ""
+    runtime = cache_folder("runtime") / f"{tool.version}{traced}"
+    with FileLock(f"{runtime}.lock"):
+        for shared in runtime.glob(_RUNTIME_OBJECTS):
+            shutil.copyfile(shared, build / shared.name)
+    _execute([*make, f"-j{os.cpu_count()}"], build, job.env)
+    with FileLock(f"{runtime}.lock"):
+        if not runtime.exists():
+            (build / "runtime").mkdir()
+            for compiled in build.glob(_RUNTIME_OBJECTS):
+                compiled.rename(build / "runtime" / compiled.name)
+            (build / "runtime").rename(runtime)
+    for leftover in {*build.glob("Vtop*"), *build.glob("*.o")}:
+        leftover.unlink()
+
+
+def _evict(builds: Path) -> None:
+    """Remove the builds that were used longest ago."""
+    with FileLock(builds / "evict.lock"):
+        marks = sorted(builds.glob("*/complete"), key=lambda mark: mark.stat().st_mtime)
+        for mark in marks[:-_KEPT_BUILDS]:
+            mark.unlink()
+            shutil.rmtree(mark.parent, ignore_errors=True)
+
+
+def _execute(
+    command: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    on_line: Callable[[str], None] = lambda line: None,
+) -> list[str]:
+    lines = []
+    with subprocess.Popen(
+        command,
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        start_new_session=True,
+    ) as process:
+        try:
+            for line in process.stdout or ():
+                lines.append(line)
+                on_line(line)
+        except BaseException:
+            # The whole group, so that Ctrl-C leaves no compiler or simulator running.
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            raise
+    if process.returncode:
+        raise CheckError(f"{Path(command[0]).name} exited {process.returncode}:\n{_cause(lines)}")
+    return lines
+
+
+def _cause(log: list[str]) -> str:
+    """The log around its first complaint."""
+    marks = ("Traceback", "%Error", "%Warning", "error:")
+    first = next((at for at, line in enumerate(log) if any(mark in line for mark in marks)), None)
+    return "".join(log[-_LOG_LINES:] if first is None else log[max(first - 2, 0) :][:_LOG_LINES])
