@@ -5,14 +5,16 @@ import textwrap
 from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
-from pydantic import ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field
 
 from hdforge.spec.errors import InputError
 from hdforge.spec.params import Params, require
 
 MAX_JSON_BYTES = 16 << 20
 
-Amount = Annotated[int | float, Field(ge=0, le=1e18)]
+Amount = Annotated[
+    float, Field(ge=0, le=1e18), AfterValidator(lambda x: int(x) if x.is_integer() else x)
+]
 
 
 class Document(Params):

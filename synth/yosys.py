@@ -15,9 +15,19 @@ from hdforge.synth.documents import Manifest
 from hdforge.synth.netlist import area, count_cells, split_blocks
 from hdforge.synth.primitives import PRIMITIVES
 from hdforge.synth.process import run_yosys
+from hdforge.synth.staging import stage_sources
 
 TARGETS = tuple(PRIMITIVES)
 SCRIPTS = Path(__file__).parent
+
+# Laying out block RAMs' contents takes longer than all the rest, and changes no figure.
+# Without `keep`, blank RAMs on the same address would be merged.
+_BLOCK_RAMS = "t:$__XILINX_BLOCKRAM_* t:$__DP16KD_ t:$__PDPW16KD_ t:$__ICE40_RAM4K_"
+_BLANK_BLOCK_RAMS = [
+    "opt_clean",
+    f"setparam -set INIT 0 {_BLOCK_RAMS}",
+    f"setattr -set keep 1 {_BLOCK_RAMS}",
+]
 
 
 def synthesise(folder: Path, *, target: str) -> dict[str, Any]:
@@ -26,20 +36,20 @@ def synthesise(folder: Path, *, target: str) -> dict[str, Any]:
     manifest_path = folder / "manifest.json"
     require(manifest_path.is_file(), f"{folder}: not an export: it has no manifest.json")
     manifest = Manifest.read(manifest_path)
-    # Yosys sees only names of our own making, so no path needs quoting.
-    sources = {f"source_{number}.v": name for number, name in enumerate(manifest.files)}
+    for name in manifest.files:
+        require((folder / name).is_file(), f"{manifest_path}: lists {name}, which is missing")
     with tempfile.TemporaryDirectory(prefix="hdforge-synth-") as temporary:
         work = Path(temporary)
-        for copy, name in sources.items():
-            require((folder / name).is_file(), f"{manifest_path}: lists {name}, which is missing")
-            shutil.copyfile(folder / name, work / copy)
+        sources = stage_sources(folder, manifest.files, work=work)
         shutil.copyfile(SCRIPTS / f"{target}.ys", work / "target.ys")
         commands = [
             f"read_verilog {' '.join(sources)}",
             f"hierarchy -top {manifest.top}",
             "script target.ys blocks",
             "tee -q -o unmapped.json stat -json",
-            "script target.ys map",
+            "script target.ys memories",
+            *_BLANK_BLOCK_RAMS,
+            "script target.ys logic",
             "write_json netlist.json",
         ]
         log.info("Synthesising %s for %s", manifest.top, target)
