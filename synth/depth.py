@@ -42,7 +42,7 @@ def _net_levels(blocks: Sequence[Block], *, target: str) -> dict[Net, int]:
     drivers: defaultdict[Net, dict[Net, int]] = defaultdict(dict)
     for block in blocks:
         for source, sink, arc in _arcs(block, target=target):
-            inputs = [(source, bit) for bit in arc.inputs if isinstance(bit, int)]
+            inputs: list[Net] = [(source, bit) for bit in arc.inputs if isinstance(bit, int)]
             for output in arc.outputs:
                 costs = drivers[sink, output]
                 for net in inputs:
