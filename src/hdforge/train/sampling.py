@@ -38,5 +38,5 @@ def balanced_epoch(labels: NDArray[np.integer], rng: np.random.Generator) -> NDA
 
 
 def class_weights(labels: NDArray[np.integer]) -> NDArray[np.float64]:
-    """A weight for each sample, such that the weights of every class add up to 1."""
-    return 1 / np.bincount(labels)[labels]
+    """For each class, the weight of one of its samples when all classes count the same."""
+    return 1 / np.bincount(labels).clip(1)

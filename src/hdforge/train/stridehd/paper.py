@@ -42,7 +42,7 @@ def train(
     learn, held_out = split(labels, settings.validation_share, rng)
     record = settings.model_dump(mode="json")
     if like is None:
-        pool = settings.pool or default_pool(image)
+        pool = settings.pool or default_pool(data.x)
         spec = StrideSpec.parse(
             {"image": image, "classes": data.classes, "pool": pool, "training": record},
             source=data.source,

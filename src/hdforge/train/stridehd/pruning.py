@@ -16,14 +16,16 @@ from hdforge.train.sampling import class_weights, evenly
 from hdforge.train.stridehd.features import pattern_addresses
 from hdforge.train.stridehd.single_pass import Subset
 
-_MAX_JUDGES = 30_000
-_MAX_VOTE_BYTES = 1 << 28
+_MAX_JUDGES = 24_000
+_MAX_VOTE_BYTES = 1 << 27
 # Rows are chosen this many times, with a share of the patterns dropped in between.
 _SWEEPS = 3
 _PATTERNS_PER_SCALE_FIT = 32
 _SCALES = np.geomspace(0.02, 1, 12)
 # An image whose class is this likely has no say in a choice, which saves most of the work.
 _SETTLED = 0.995
+# Each factor lies between 1/e and e, so this many cannot overflow a float.
+_FACTORS_PER_PRODUCT = 512
 
 
 def count_judges(samples: int, tables: int, classes: int) -> int:
@@ -82,7 +84,7 @@ class _Pruner:
             counters, addresses = self._fill(pattern, np.arange(self.drawn.shape[1]))
             unsettled, odds = self._unsettled()
             entries = self._entries(pattern, counters, addresses, unsettled)
-            judged = odds, self.labels[unsettled], self.weights[unsettled]
+            judged = odds, self.labels[unsettled], self.weights
             chosen = self.chosen[pattern]
             for slot in range(len(chosen)):
                 losses = _loss_change(entries, *judged, self.scale)
@@ -98,7 +100,7 @@ class _Pruner:
         while len(self.kept) > target:
             unsettled, odds = self._unsettled()
             votes = np.stack([self.votes[pattern].take(unsettled, axis=0) for pattern in self.kept])
-            judged = odds, self.labels[unsettled], self.weights[unsettled]
+            judged = odds, self.labels[unsettled], self.weights
             losses = _loss_change(votes, *judged, -self.scale)
             count = min(len(self.kept) - target, 1 + len(self.kept) // 50)
             worst = np.argsort(losses, kind="stable")[:count]
@@ -133,7 +135,7 @@ class _Pruner:
 
         def loss(scale: float) -> float:
             own = _softmax(self.scores, scale)[self.everyone, self.labels]
-            return -(self.weights * np.log(own + 1e-9)).sum()
+            return -(self.weights[self.labels] * np.log(own + 1e-9)).sum()
 
         self.scale = float(min(_SCALES, key=loss))
 
@@ -182,12 +184,17 @@ def _loss_change(
 ) -> NDArray[np.float64]:
     """For each candidate in `votes` [K, N, classes], the change in loss if its votes add `step`."""
     changes = np.zeros(len(votes))
-    growth = np.expm1(step)
+    growth, shrink = np.expm1(step), np.exp(-step)
+    # A sum of logarithms, taken as the logarithm of each class's product.
+    products = np.ones(len(weights))
     for candidate in range(len(votes)):
-        for sample in range(len(labels)):
-            voted = np.float32(0)
-            for label in range(odds.shape[1]):
-                voted += odds[sample, label] * np.float32(votes[candidate, sample, label])
-            gain = step * votes[candidate, sample, labels[sample]]
-            changes[candidate] += weights[sample] * (np.log(1 + growth * voted) - gain)
+        for start in range(0, len(labels), _FACTORS_PER_PRODUCT):
+            products[:] = 1
+            for sample in range(start, min(start + _FACTORS_PER_PRODUCT, len(labels))):
+                voted, own = np.float32(0), labels[sample]
+                for label in range(odds.shape[1]):
+                    voted += odds[sample, label] * np.float32(votes[candidate, sample, label])
+                gain = shrink if votes[candidate, sample, own] else 1.0
+                products[own] *= (1 + growth * voted) * gain
+            changes[candidate] += (weights * np.log(products)).sum()
     return changes

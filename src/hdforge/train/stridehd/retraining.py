@@ -33,7 +33,7 @@ def retrain(
     votes_for = model.votes_for.astype(np.uint8)
     classes = len(model.spec.classes)
     margin = int(np.ceil(settings.margin * model.max_score))
-    weights = class_weights(validation.labels)
+    weights = class_weights(validation.labels)[validation.labels]
 
     def quality() -> float:
         if len(weights) < _FEWEST_TO_PICK_AN_EPOCH:

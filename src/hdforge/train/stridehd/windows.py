@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hdforge.spec.image import ImageSpec
 from hdforge.spec.params import ceil_div, require
 from hdforge.spec.stridehd import StrideSpec
 from hdforge.spec.stridehd_training import StrideTraining
@@ -13,11 +12,18 @@ from hdforge.spec.stridehd_training import StrideTraining
 # The paper's shape on MNIST, which other image sizes follow in proportion.
 _POOLED_SIDE, _WINDOW_SIDE, _STRIDE = 14, 5, 3
 _SMALLEST_SIDE_TO_POOL = 24
+_SMALLEST_LIGHT_SIDE_TO_POOL = 64
+_IMAGES_TO_JUDGE_THE_GROUND = 256
 
 
-def default_pool(image: ImageSpec) -> tuple[int, int]:
-    """Never more than 2: OR over a wide block would erase dark lines on a light ground."""
-    down, across = (2 if side >= _SMALLEST_SIDE_TO_POOL else 1 for side in image.shape[:2])
+def default_pool(images: NDArray[np.integer]) -> tuple[int, int]:
+    """OR thins dark lines, so the pool is at most 2, and 1 for small images on a light ground."""
+    sides = images.shape[1:3]
+    if max(sides) < _SMALLEST_LIGHT_SIDE_TO_POOL:
+        sample = images[:: ceil_div(len(images), _IMAGES_TO_JUDGE_THE_GROUND)]
+        if np.median(sample) > np.quantile(sample, [0.02, 0.98]).mean():
+            return 1, 1
+    down, across = (2 if side >= _SMALLEST_SIDE_TO_POOL else 1 for side in sides)
     return down, across
 
 
