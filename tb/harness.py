@@ -115,7 +115,8 @@ def _probe_module(probes: Sequence[Probe]) -> str:
         seen, wanted = f"{probe.stage}_seen", probe.transfers
         lines += [
             f"integer {seen} = 0;",
-            f"always @(posedge harness.aclk) if (harness.aresetn && harness.core.{probe.valid}) begin",
+            "always @(posedge harness.aclk)",
+            f"if (harness.aresetn && harness.core.{probe.valid}) begin",
             f"{seen} <= {seen} + 1;",
             f"if ({seen} >= {wanted.start} && {seen} < {wanted.stop}) begin",
             *(f'$fwrite(log, "{probe.stage} %h\\n", harness.core.{s});' for s in probe.signals),

@@ -113,6 +113,9 @@ module harness (
         end
       end
 
-      if (idle || stuck) $fflush;
+      if (idle || stuck) begin
+        $fflush(results_log);
+        $fflush(answers_log);
+      end
     end
 endmodule

@@ -58,7 +58,9 @@ class Link:
     def write(self, address: int, words: ArrayLike) -> None:
         self._access(address, np.asarray(words, np.uint32), write=True)
 
-    def _access(self, address: int, words: NDArray[np.uint32], *, write: bool) -> NDArray[np.uint32]:
+    def _access(
+        self, address: int, words: NDArray[np.uint32], *, write: bool
+    ) -> NDArray[np.uint32]:
         addresses = address + WORD_BYTES * np.arange(len(words))
         records = np.stack([np.full(len(words), write), addresses, words], axis=1)
         self._append("accesses.bin", records.astype(">u4").tobytes())

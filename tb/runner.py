@@ -132,7 +132,9 @@ def _build(job: Any, tool: Simulator, sources: Mapping[str, str], top: str, buil
         _execute(job.build_command()[0], build, job.env)
         return
 
-    (build / "public.vlt").write_text(f'`verilator_config\npublic_flat_rw -module "{top}" -var "*"\n')
+    (build / "public.vlt").write_text(
+        f'`verilator_config\npublic_flat_rw -module "{top}" -var "*"\n'
+    )
     # make cannot take a path with spaces, and the user's environment may lie in one.
     installed, link = Path(cocotb.__file__).parent, build / "cocotb"
     link.symlink_to(installed)

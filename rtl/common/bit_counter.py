@@ -1,5 +1,7 @@
 """A pipelined count of the ones in a word, at about one 6-input LUT a bit."""
 
+from functools import cache
+
 from amaranth.hdl import Cat, Const, Module, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
@@ -48,10 +50,11 @@ def _height(columns: list[Value]) -> int:
     return max(map(len, columns))
 
 
+@cache
 def count_latency(width: int) -> int:
     columns, levels = _columns(Const(0, width)), 0
     while _height(columns) >= _GROUP:
-        columns, levels = _compress(columns), levels + 1
+        columns, levels = [Const(0, len(column)) for column in _compress(columns)], levels + 1
     return levels + index_bits(_height(columns))
 
 
@@ -83,9 +86,7 @@ class BitCounter(wiring.Component):
         rows = []
         for row in range(_height(columns)):
             top = max(weight for weight, column in enumerate(columns) if row < len(column))
-            rows.append(
-                Cat(c[row] if row < len(c) else Const(0, 1) for c in columns[: top + 1])
-            )
+            rows.append(Cat(c[row] if row < len(c) else Const(0, 1) for c in columns[: top + 1]))
         for level in range(done, self.latency):
             sums = [(a + b)[: len(columns)] for a, b in zip(rows[::2], rows[1::2], strict=False)]
             rows = stage(rows[2 * len(sums) :] + sums, level)

@@ -33,7 +33,7 @@ def axi_lite(address_bits: int) -> wiring.Signature:
         "ar": {"addr": address_bits},
     }
     responses = {"b": {"resp": 2}, "r": {"data": WORD_BITS, "resp": 2}}
-    members = {}
+    members: dict[str, wiring.Member] = {}
     for channels, forward, back in ((requests, Out, In), (responses, In, Out)):
         for channel, fields in channels.items():
             members |= {f"{channel}valid": forward(1), f"{channel}ready": back(1)}

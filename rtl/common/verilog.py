@@ -1,7 +1,10 @@
 """A component as Verilog-2005, with AXI's names for the clock, the reset and the ports."""
 
+import gc
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from unittest import mock
 
@@ -12,13 +15,16 @@ from amaranth.lib import wiring
 
 from hdforge.rtl.common.leaf import Leaf, Library, flat_ports
 
-# Yosys leaves operands to Verilog's own extension rules, and gives unmatched cases their value
-# before the case statement. Both are well defined, and Verilator's default lint stops on both.
-_WAIVERS = ("WIDTH", "CASEINCOMPLETE", "CASEOVERLAP")
+# Yosys leaves operands to Verilog's own extension rules, gives unmatched cases their value before
+# the case statement, and keeps comparisons that a parameter made constant. All are well defined,
+# and Verilator's default lint stops on them.
+_WAIVERS = ("WIDTH", "CASEINCOMPLETE", "CASEOVERLAP", "UNSIGNED", "CMPCONST")
 
 _MODULE = re.compile(r"^module .*?^endmodule\n", re.DOTALL | re.MULTILINE)
 _REGISTER_INITIALISER = re.compile(r"^(  reg (?!\\\$auto\$).*?) = \S+;$", re.MULTILINE)
-_INITIAL_BLOCK = re.compile(r"^  initial begin\n    (\S+?) ?\[.*?^  end\n", re.DOTALL | re.MULTILINE)
+_INITIAL_BLOCK = re.compile(
+    r"^  initial begin\n    (\S+?) ?\[.*?^  end\n", re.DOTALL | re.MULTILINE
+)
 _INITIAL_LINE = re.compile(r"^  initial (?!begin).*\n", re.MULTILINE)
 
 
@@ -38,6 +44,19 @@ class Netlist:
         return [self.path(s) for s in (signals if isinstance(signals, list) else [signals])]
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Elaboration makes millions of objects and frees few; scanning them is wasted time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def to_verilog(component: wiring.Component, *, top: str) -> Netlist:
     library = Library(top)
     aclk, aresetn = Signal(name="aclk"), Signal(name="aresetn")
@@ -54,7 +73,9 @@ def to_verilog(component: wiring.Component, *, top: str) -> Netlist:
         name, leaf = library.pending.pop()
         m = leaf.define()
         m.domains.sync = domain = ClockDomain("sync", reset_less=not leaf.has_reset)
-        clocking = {"clk": (domain.clk, True)} | ({"rst": (domain.rst, True)} if leaf.has_reset else {})
+        clocking = {"clk": (domain.clk, True)} | (
+            {"rst": (domain.rst, True)} if leaf.has_reset else {}
+        )
         modules.append(_to_rtlil(m, clocking | flat_ports(leaf), name, library)[0])
 
     # Another Yosys on PATH would write other bytes.

@@ -67,7 +67,7 @@ class AssociativeMemory(wiring.Component):
         bits = spec.model.address_bits
         entry, chosen = host.address[:bits], host.address[bits:]
         read, write = self.i.valid | (host.start & ~host.write), host.start & host.write
-        words = []
+        words: list[Value] = []
         for table in range(spec.table_count):
             addresses, entries = self._ports_of(table)
             addresses[0] = Mux(host.start, entry, addresses[0])

@@ -37,7 +37,7 @@ class StrideCore(wiring.Component):
 
     def __init__(self, spec: StrideCoreSpec) -> None:
         self._spec = spec
-        self.stages = {
+        self.stages: dict[str, wiring.Component] = {
             "encoder": Encoder(spec),
             "associative_memory": AssociativeMemory(spec),
             "and_array": AndArray(spec),

@@ -105,9 +105,11 @@ class Encoder(wiring.Component):
         """For each plane, one bit a lane."""
         model = self._spec.model
         bits, pixel_bits = model.spec.image.pixel_bits, 8 * self._spec.pixel_bytes
-        planes = []
+        planes: list[Value] = []
         for channel, thresholds in enumerate(model.thresholds.tolist()):
-            bit_planes = [self.i.payload.data[channel * bits + k :: pixel_bits] for k in range(bits)]
+            bit_planes = [
+                self.i.payload.data[channel * bits + k :: pixel_bits] for k in range(bits)
+            ]
             for threshold in thresholds:
                 planes.append(Signal(self._spec.pixels_per_beat, name=f"plane_{len(planes)}"))
                 m.d.comb += planes[-1].eq(_above(bit_planes, threshold))
@@ -120,7 +122,7 @@ class Encoder(wiring.Component):
             pixel = y * self._spec.model.spec.image.width + x
             beat, lane = divmod(pixel, self._spec.pixels_per_beat)
             by_beat[beat, plane].append(((plane, y, x), planes[plane][lane]))
-        stored = {}
+        stored: dict[Place, Value] = {}
         for (beat, plane), members in by_beat.items():
             places, bits = zip(*members, strict=True)
             # A slot may fill while the stream idles: its own beat is the last to be written.

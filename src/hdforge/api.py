@@ -13,10 +13,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, ParamSpec, TypeVar
 
-from hdforge.export import Export, check_export_folder, read_export, top_name, write_export
-from hdforge.files import atomic_write, prepare_output
-from hdforge.flows.requests import Report, SimRequest, TrainRequest
 from hdforge import modelfile
+from hdforge.export import Export, check_export_folder, read_export, top_name, write_export
+from hdforge.files import atomic_write, prepare_output, prepare_report
+from hdforge.flows.requests import Report, SimRequest, TrainRequest
 from hdforge.progress import log
 from hdforge.shipped import DEFAULT_MODEL, shipped_models
 from hdforge.spec.errors import InputError
@@ -167,7 +167,7 @@ def simulate(
     model = load_model(model)
     require(not (rtl and settings), "an export has its settings built in; leave out --set")
     if waves:
-        prepare_output(Path(waves))
+        prepare_report(Path(waves))
     tool = find_simulator(simulator)
     with tempfile.TemporaryDirectory(prefix="hdforge-sim-") as folder:
         request = SimRequest(

@@ -21,6 +21,17 @@ FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 2 << 30
 
 _DESCRIPTION = "model.json"
+# What zipfile, json and NumPy raise for bytes that they cannot read.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    KeyError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
 _MODEL_TYPES: dict[str, type[Model]] = {model.kind: model for model in (StrideModel,)}
 
 
@@ -51,13 +62,14 @@ def is_model_file(path: Path) -> bool:
 
 
 def load_model(path: Path) -> Model:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return _read_model(archive)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, TypeError, ValueError):
-        raise InputError(f"{path}: not an hdforge model, or a damaged one") from None
+    with path.open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                return _read_model(archive)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        except _DAMAGE:
+            raise InputError(f"{path}: not an hdforge model, or a damaged one") from None
 
 
 def _read_model(archive: zipfile.ZipFile) -> Model:

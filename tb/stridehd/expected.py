@@ -8,8 +8,14 @@ from hdforge.spec.params import index_bits
 from hdforge.spec.stridehd import StrideModel
 
 
-def _number(bits: NDArray[np.bool_]) -> int:
+def as_number(bits: NDArray[np.bool_]) -> int:
     return int.from_bytes(np.packbits(bits, bitorder="little").tobytes(), "little")
+
+
+def vote_words(model: StrideModel, votes: NDArray[np.bool_]) -> list[int]:
+    """One image's [L, P, V] votes as a word for each class."""
+    by_column, labels = votes.swapaxes(1, 2), range(len(model.spec.classes))
+    return [as_number(by_column[model.votes_for == label].ravel()) for label in labels]
 
 
 def result_word(label: int, scores: list[int], *, score_bits: int) -> int:
@@ -20,12 +26,11 @@ def result_word(label: int, scores: list[int], *, score_bits: int) -> int:
 def port_values(model: StrideModel, image: NDArray[np.integer]) -> dict[str, list[int]]:
     """Block name to the values of its output signals, in pipeline order."""
     stages = golden.stages(model, image[None])
-    by_column = stages.votes[0].swapaxes(1, 2)
     scores = stages.scores[0].tolist()
     return {
         "encoder": stages.addresses[0].ravel().tolist(),
-        "associative_memory": [_number(e) for e in stages.entries.reshape(-1, model.columns)],
-        "and_array": [_number(by_column[model.votes_for == c].ravel()) for c in range(len(scores))],
+        "associative_memory": [as_number(e) for e in stages.entries.reshape(-1, model.columns)],
+        "and_array": vote_words(model, stages.votes[0]),
         "popcount": scores,
         "argmax": [result_word(int(stages.predictions[0]), scores, score_bits=model.score_bits)],
     }

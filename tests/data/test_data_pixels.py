@@ -84,7 +84,12 @@ def test_the_peak_tells_small_integer_scales_apart():
         (BYTES // 128 * 255, 1),
     ]:
         check_peak(pixels, peak, "set")
-    for pixels, peak in [(BYTES // 128, 255), (np.tile(BYTES // 16, (5, 1, 1, 1)), 255), (BYTES, 16), (BYTES, 1)]:
+    for pixels, peak in [
+        (BYTES // 128, 255),
+        (np.tile(BYTES // 16, (5, 1, 1, 1)), 255),
+        (BYTES, 16),
+        (BYTES, 1),
+    ]:
         with pytest.raises(InputError, match=f"reached {peak}"):
             check_peak(pixels, peak, "set")
 

@@ -115,6 +115,11 @@ def _probes(spec: StrideCoreSpec, top: str, sample: int) -> list[Probe]:
     core = StrideCore(spec)
     netlist = to_verilog(core, top=top)
     return [
-        Probe(name, netlist.path(block.o.valid), netlist.paths(block.o.payload), range(sample, sample + 1))
+        Probe(
+            name,
+            netlist.path(block.o.valid),
+            netlist.paths(block.o.payload),
+            range(sample, sample + 1),
+        )
         for name, block in core.stages.items()
     ]

@@ -45,5 +45,7 @@ def timing(record: Record, *, per: str, warm_up: int = 0) -> Report:
     rate = (steady[-1] - steady[0]) / (len(steady) - 1) if len(steady) > 1 else None
     return {
         f"cycles_per_{per}": int(rate) if rate and rate.is_integer() else rate,
-        "latency_cycles": cycles[0] - record.frame_ends[0] if cycles and record.frame_ends else None,
+        "latency_cycles": cycles[0] - record.frame_ends[0]
+        if cycles and record.frame_ends
+        else None,
     }

@@ -1,0 +1,52 @@
+# Sets up the environment, then calls the command line or pytest.
+PYTHON ?= python3
+VENV ?= .venv
+MODEL ?= fashion-demo
+TARGET ?= xcup
+BIN := $(VENV)/bin
+
+.DEFAULT_GOAL := help
+.PHONY: help sim verilog synth test test-full lint bench clean
+
+help: ## list these targets
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{printf "make %-10s %s\n", $$1, $$2}'
+
+sim: $(VENV)/.core ## verify the shipped models in Verilator and Icarus
+	@$(BIN)/hdforge sim
+
+verilog: $(VENV)/.core ## export MODEL (fashion-demo) to build/verilog
+	$(BIN)/hdforge export "$(MODEL)" --out build/verilog
+
+synth: $(VENV)/.core ## report the area of MODEL on TARGET (xcup, ecp5 or ice40)
+	$(BIN)/hdforge synth "$(MODEL)" --target $(TARGET) --json build/synth-$(TARGET).json
+
+test: $(VENV)/.test ## run the tests, the benches in both simulators included
+	$(BIN)/pytest -n auto
+
+test-full: $(VENV)/.test ## run the full-size tests on the data sets in HDFORGE_DATA
+	$(BIN)/pytest -m full
+
+lint: $(VENV)/.lint ## run ruff, mypy and the import rules
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.bench ## measure the figures in the docs, on the data sets in HDFORGE_DATA
+	for script in benchmarks/[a-z]*.py; do $(BIN)/python $$script || exit 1; done
+
+clean: ## remove the environment and build/
+	rm -rf $(VENV) build
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
+		|| { echo "hdforge needs Python 3.11 or later: run make PYTHON=python3.11"; exit 2; }
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.core: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/.%: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	@touch $@

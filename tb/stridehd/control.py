@@ -1,0 +1,74 @@
+"""Loadable tables, through AXI4-Lite."""
+
+from dataclasses import replace
+from typing import Any
+
+import cocotb
+import numpy as np
+from cocotb.triggers import ClockCycles
+
+from hdforge.driver.stridehd import StrideDriver
+from hdforge.spec.errors import InputError
+from hdforge.spec.registers import WORD_BYTES
+from hdforge.spec.stridehd_core import Register
+from hdforge.tb.common.flow import TIMEOUT
+from hdforge.tb.stridehd.core import CoreBench
+from hdforge.tb.stridehd.stimulus import corner_images
+
+
+@cocotb.test(**TIMEOUT)
+async def takes_no_pixels_until_it_is_loaded(dut: Any) -> None:
+    bench = CoreBench(dut)
+    await bench.start()
+    images = corner_images(bench.model, 3)
+    bench.send(images)
+    await bench.expect_silence(3 * bench.spec.beats + 100)
+    await bench.load(bench.model)
+    await bench.expect(images)
+
+
+@cocotb.test(**TIMEOUT)
+async def runs_retrained_tables(dut: Any) -> None:
+    bench = await CoreBench(dut, idle=0.4, back_pressure=0.4).started()
+    await bench.check(5)
+    await bench.load(replace(bench.model, tables=~bench.model.tables))
+    await bench.check(5)
+
+
+@cocotb.test(**TIMEOUT)
+async def stopping_spoils_no_frame(dut: Any) -> None:
+    bench = await CoreBench(dut).started()
+    driver = await bench.host(lambda: StrideDriver(bench, bench.model))
+    images = corner_images(bench.model, 60)
+    bench.send(images)
+    for cycles in range(1, 9):
+        await ClockCycles(dut.aclk, cycles)
+        # Queued together, so that the table access follows the stop as closely as it can.
+        bench.master.init_write(Register.RUN, bytes(WORD_BYTES))
+        await ClockCycles(dut.aclk, 2)
+        assert not await bench.refuses_read(bench.spec.table_base)
+        await bench.host(driver.start)
+    await bench.expect(images)
+
+
+@cocotb.test(**TIMEOUT)
+async def refuses_bad_accesses(dut: Any) -> None:
+    bench = await CoreBench(dut).started()
+    spec = bench.spec
+    driver = await bench.host(lambda: StrideDriver(bench, bench.model))
+    assert await bench.refuses_write(spec.table_base, b"\xff" * WORD_BYTES)
+    assert await bench.refuses_read(spec.table_base)
+    await bench.host(driver.stop)
+    assert await bench.refuses_write(spec.table_base, b"\xff")
+    assert await bench.refuses_write(Register.SHAPE)
+    assert await bench.refuses_read(Register.RUN + WORD_BYTES)
+    if spec.table_words * WORD_BYTES < spec.table_base:
+        assert await bench.refuses_write(spec.table_base + spec.table_words * WORD_BYTES)
+    assert np.array_equal(await bench.host(driver.read_tables), bench.model.tables)
+
+
+@cocotb.test(expect_error=InputError, **TIMEOUT)
+async def driver_refuses_a_model_with_other_thresholds(dut: Any) -> None:
+    bench = CoreBench(dut)
+    await bench.start()
+    await bench.load(replace(bench.model, thresholds=bench.model.thresholds ^ 1))

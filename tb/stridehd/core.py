@@ -1,0 +1,113 @@
+"""The whole core through its AXI ports. Every score is compared, not only the class."""
+
+import random
+from typing import Any, Self
+
+import cocotb
+import numpy as np
+from cocotb.triggers import ClockCycles, FallingEdge
+from cocotb.utils import get_sim_steps
+from numpy.typing import NDArray
+
+from hdforge.driver.stridehd import StrideDriver, decode_result, frame_bytes
+from hdforge.golden import stridehd as golden
+from hdforge.spec.stridehd import StrideModel
+from hdforge.tb.clocking import PERIOD_NS, reset
+from hdforge.tb.common.axi import AxiBench
+from hdforge.tb.common.flow import TIMEOUT
+from hdforge.tb.stridehd.stimulus import corner_images, load_spec
+
+
+class CoreBench(AxiBench):
+    def __init__(self, dut: Any, **pacing: float) -> None:
+        super().__init__(dut, **pacing)
+        self.spec, self.latency = load_spec()
+        self.model = self.spec.model
+
+    async def started(self) -> Self:
+        await self.start()
+        if self.spec.loadable:
+            await self.load(self.model)
+        return self
+
+    async def load(self, model: StrideModel) -> None:
+        await self.host(lambda: StrideDriver(self, model).load())
+        self.model = model
+
+    def send(self, images: NDArray[np.integer]) -> None:
+        for packet in frame_bytes(self.model, images):
+            self.source.send_nowait(bytes(packet))
+
+    async def expect(self, images: NDArray[np.integer]) -> None:
+        stages = golden.stages(self.model, images)
+        for label, scores in zip(stages.predictions, stages.scores.tolist(), strict=True):
+            data, flagged = await self.receive()
+            assert (decode_result(data), flagged) == ((label, scores), 0)
+
+    async def check(self, count: int) -> None:
+        images = corner_images(self.model, count)
+        self.send(images)
+        await self.expect(images)
+
+
+@cocotb.test(**TIMEOUT)
+@cocotb.parametrize((("idle", "back_pressure"), [(0.4, 0), (0, 0.8), (0.3, 0.4)]))
+async def matches_golden(dut: Any, idle: float, back_pressure: float) -> None:
+    bench = await CoreBench(dut, idle=idle, back_pressure=back_pressure).started()
+    await bench.check(30)
+    await bench.expect_silence(100)
+
+
+@cocotb.test(**TIMEOUT)
+async def sustains_full_rate(dut: Any) -> None:
+    bench = await CoreBench(dut).started()
+    bench.send(corner_images(bench.model, 40))
+    times = [(await bench.sink.recv()).sim_time_end for _ in range(40)]
+    assert set(np.diff(times)) == {bench.spec.beats * get_sim_steps(PERIOD_NS, "ns")}
+
+
+@cocotb.test(**TIMEOUT)
+async def loses_nothing_while_the_output_is_blocked(dut: Any) -> None:
+    bench = await CoreBench(dut).started()
+    bench.sink.pause = True
+    images = corner_images(bench.model, bench.latency + 6)
+    bench.send(images)
+    await ClockCycles(dut.aclk, len(images) * bench.spec.beats + bench.latency)
+    assert dut.m_axis_tvalid.value == 1
+    assert dut.s_axis_tready.value == 0
+    bench.sink.pause = False
+    await bench.expect(images)
+
+
+@cocotb.test(**TIMEOUT)
+async def flags_frames_of_the_wrong_length(dut: Any) -> None:
+    bench = await CoreBench(dut, idle=0.1, back_pressure=0.2).started()
+    spec = bench.spec
+    size, beat = spec.model.spec.image.pixels * spec.pixel_bytes, spec.beat_bytes
+    lengths = {1, size - beat, size - 1, size + 1, size + beat, 2 * size, 3 * size + 2}
+    for length in sorted(length for length in lengths if 0 < length != size):
+        bench.source.send_nowait(random.randbytes(length))
+        images = corner_images(bench.model, 3)[2:]
+        bench.send(images)
+        assert await bench.receive() == (bytes(spec.result_bytes), 1)
+        await bench.expect(images)
+
+
+@cocotb.test(**TIMEOUT)
+async def survives_a_reset_at_any_cycle(dut: Any) -> None:
+    bench = await CoreBench(dut, back_pressure=0.3).started()
+    moments = range(1, 2 * bench.spec.beats + bench.latency)
+    for cycles in random.sample(moments, min(len(moments), 12)):
+        bench.send(corner_images(bench.model, 3))
+        await ClockCycles(dut.aclk, cycles)
+        await FallingEdge(dut.aclk)
+        bench.source.clear()
+        await reset(dut)
+        bench.sink.clear()
+        if bench.spec.loadable:
+            # The tables outlast a reset.
+            await bench.host(lambda: StrideDriver(bench, bench.model).start())
+        images = corner_images(bench.model, 4)[2:]
+        bench.send(images)
+        await bench.expect(images)
+    await bench.expect_silence(100)

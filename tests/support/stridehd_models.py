@@ -1,0 +1,40 @@
+import numpy as np
+
+from hdforge.spec.image import ImageSpec
+from hdforge.spec.stridehd import StrideModel, StrideSpec
+
+
+def random_model(
+    *,
+    height=7,
+    width=5,
+    channels=1,
+    pixel_bits=8,
+    classes=3,
+    levels=2,
+    pool=(1, 1),
+    patterns=5,
+    rows=2,
+    address_bits=3,
+    placements=((0, 0),),
+    columns=None,
+    seed=0,
+):
+    """With `columns`, each pattern votes for that many classes drawn at random."""
+    rng = np.random.default_rng(seed)
+    image = ImageSpec(height=height, width=width, channels=channels, pixel_bits=pixel_bits)
+    spec = StrideSpec(image=image, classes=[f"class {c}" for c in range(classes)], pool=pool)
+    placements = np.array(placements)
+    room = [channels * levels, *(spec.pooled - placements.max(0))]
+    votes_for = np.tile(np.arange(classes), (patterns, 1))
+    if columns:
+        votes_for = rng.integers(0, classes, (patterns, columns))
+    shape = (patterns, rows, 1 << address_bits, votes_for.shape[1])
+    return StrideModel(
+        spec=spec,
+        thresholds=rng.integers(0, image.max_value + 1, (channels, levels)),
+        taps=rng.integers(0, room, (patterns, rows, address_bits, 3)),
+        placements=placements,
+        tables=rng.random(shape) < 0.5 ** (1 / rows),
+        votes_for=votes_for,
+    )
