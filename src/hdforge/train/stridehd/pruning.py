@@ -77,7 +77,7 @@ class _Pruner:
 
     def choose_rows(self) -> None:
         """Give each pattern in turn the rows that best add to the votes of all the others."""
-        for done, pattern in enumerate(track(self.kept, "Pruning rows")):
+        for done, pattern in enumerate(track(self.kept.tolist(), "Pruning rows")):
             if done % _PATTERNS_PER_SCALE_FIT == 0:
                 self._fit_scale()
             self.scores -= self.votes[pattern]
