@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from hdforge.files import atomic_write
 from hdforge.spec.errors import InputError
+from hdforge.spec.hd import HdModel
 from hdforge.spec.model import Model
 from hdforge.spec.params import require
 from hdforge.spec.stridehd import StrideModel
@@ -32,7 +33,7 @@ _DAMAGE = (
     TypeError,
     ValueError,
 )
-_MODEL_TYPES: dict[str, type[Model]] = {model.kind: model for model in (StrideModel,)}
+_MODEL_TYPES: dict[str, type[Model]] = {model.kind: model for model in (StrideModel, HdModel)}
 
 
 def save_model(model: Model, path: Path) -> None:

@@ -1,0 +1,1 @@
+"""HyDRATE's HD classifier: one file for each block of the core."""

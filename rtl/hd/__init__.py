@@ -1,0 +1,1 @@
+"""HyDRATE's HD classifier, which learns on chip."""
