@@ -1,4 +1,4 @@
-"""Make the Fashion-MNIST model and images that ship in the package.
+"""Make the Fashion-MNIST models and images that ship in the package.
 
 python examples/make_shipped.py /usr/share/datasets/fashion-mnist
 """
@@ -10,12 +10,18 @@ from pathlib import Path
 import numpy as np
 
 from hdforge import shipped
+from hdforge.data.dataset import Labelled
+from hdforge.data.features import read_clips, read_training_clips
 from hdforge.data.images import read_test_images, read_training_images
 from hdforge.files import atomic_write
 from hdforge.golden import stridehd as golden
+from hdforge.golden.hd.batch import clip_distances, encode_clips
+from hdforge.golden.hd.encoder import Encoder
 from hdforge.modelfile import save_model
 from hdforge.spec.config import load_config
+from hdforge.spec.hd_training import HdTraining
 from hdforge.spec.stridehd_training import StrideTraining
+from hdforge.train import hd
 from hdforge.train.stridehd import train
 
 CLASSES = (
@@ -33,25 +39,21 @@ CLASSES = (
 IMAGES_PER_CLASS = 30
 # 7.5 KiB of tables. Two rows a pattern give the AND array work to do.
 SETTINGS = {"address_bits": 6, "rows_kept": 2, "patterns_kept": 48, "window": 8, "stride": 2}
+HD_SETTINGS = HdTraining(dimensions=1024, window=1, scaling="none")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder with Fashion-MNIST's four IDX files")
-    parser.add_argument("--out", type=Path, default=Path(shipped.__file__).parent)
-    arguments = parser.parse_args()
-
-    data, image = read_training_images(arguments.data)
+def make_stridehd_and_sample(source: Path, out: Path) -> None:
+    data, image = read_training_images(source)
     settings = load_config(
         StrideTraining, kind="stridehd", preset="paper-iterative", config=SETTINGS
     )
     trained = train(replace(data, classes=CLASSES), image, settings)
-    save_model(trained.model, arguments.out / "fashion-demo.hdm")
+    save_model(trained.model, out / "fashion-demo.hdm")
 
-    test = read_test_images(arguments.data, image)
+    test = read_test_images(source, image)
     by_class = [np.flatnonzero(test.y == label)[:IMAGES_PER_CLASS] for label in range(len(CLASSES))]
     picks = np.stack(by_class, axis=1).ravel()
-    with atomic_write(arguments.out / "fashion-sample.npz") as file:
+    with atomic_write(out / "fashion-sample.npz") as file:
         np.savez_compressed(file, x=test.x[picks, ..., 0], y=np.array(CLASSES)[test.y[picks]])
 
     correct = golden.predict(trained.model, test.x) == test.y
@@ -60,6 +62,36 @@ def main() -> None:
         f"{trained.validation_accuracy:.2%} on validation images, "
         f"{correct.mean():.2%} on the test set, {correct[picks].mean():.2%} on the sample"
     )
+
+
+def without_last_class(data: Labelled) -> Labelled:
+    kept = data.y < len(CLASSES) - 1
+    return replace(data, x=data.x[kept], y=data.y[kept], classes=CLASSES[:-1])
+
+
+def make_hd(source: Path, out: Path) -> None:
+    """The last class is left for `make sim` to learn in the RTL."""
+    data, form = read_training_clips(source, HD_SETTINGS)
+    trained = hd.train(without_last_class(data), hd.blank_model(form, HD_SETTINGS), HD_SETTINGS)
+    model = trained.model
+    save_model(model, out / "fashion-hd.hdm")
+
+    test = without_last_class(read_clips(source, model))
+    correct = clip_distances(model, encode_clips(Encoder(model), test.x)).argmin(axis=1) == test.y
+    print(
+        f"HD, nine classes: {trained.validation_accuracy:.2%} on validation images, "
+        f"{correct.mean():.2%} on the test set"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder with Fashion-MNIST's four IDX files")
+    parser.add_argument("--out", type=Path, default=Path(shipped.__file__).parent)
+    arguments = parser.parse_args()
+
+    make_stridehd_and_sample(arguments.data, arguments.out)
+    make_hd(arguments.data, arguments.out)
 
 
 if __name__ == "__main__":

@@ -35,14 +35,21 @@ def read_labelled_arrays(path: Path, part: Part) -> Labelled:
     return Labelled.from_labels(x, labels, str(path))
 
 
-def read_unlabelled_array(path: Path) -> NDArray[Any]:
-    """The numbers in an .npy, or an .npz's test samples or only array."""
+def has_labels(path: Path) -> bool:
+    if path.suffix.lower() != ".npz":
+        return False
+    with _open_npz(path) as archive:
+        return len(_members(archive)) > 1 and not set(_members(archive)) <= {"x_train", "x_test"}
+
+
+def read_unlabelled_array(path: Path, *, part: Part = "test") -> NDArray[Any]:
+    """The numbers in an .npy, or an .npz's samples of `part` or only array."""
     if path.suffix.lower() != ".npz":
         with path.open("rb") as file:
             return _numbers(_read_npy(file, str(path)), str(path))
     with _open_npz(path) as archive:
         keys = list(_members(archive))
-        key = keys[0] if len(keys) == 1 else _samples_key(archive, "test", path)
+        key = keys[0] if len(keys) == 1 else _samples_key(archive, part, path)
         return _numbers(_read_member(archive, key, path), f"{path}[{key}]")
 
 

@@ -36,7 +36,7 @@ class Labelled:
         if len(labels) != len(x):
             raise InputError(f"{source}: {len(x)} samples but {len(labels)} labels")
         distinct, inverse = np.unique(labels, return_inverse=True)
-        names = [_class_name(label, source) for label in distinct.tolist()]
+        names = [class_name(label, source) for label in distinct.tolist()]
         classes = tuple(sorted(set(names), key=natural_key))
         return cls(x, _indices(names, classes)[inverse], classes, source)
 
@@ -104,7 +104,7 @@ def _one_label_each(labels: NDArray[Any], source: str) -> NDArray[Any]:
     )
 
 
-def _class_name(label: str | bytes | float, source: str) -> str:
+def class_name(label: str | bytes | float, source: str) -> str:
     if isinstance(label, bytes):
         try:
             label = label.decode()

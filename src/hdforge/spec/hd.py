@@ -81,8 +81,17 @@ class HdShape(Params):
 class HdSpec(HdShape):
     features: int = Field(ge=1, le=MAX_FEATURES)
     classes: ClassNames
+    # If it was trained on a table: the features' names in its header, and its label column.
+    columns: tuple[str, ...] = ()
+    label_column: int | str | None = None
     # How the model was trained; for the record only.
     training: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _check_columns(self) -> Self:
+        if len(self.columns) not in (0, self.features):
+            raise ValueError(f"{len(self.columns)} column names for {self.features} features")
+        return self
 
 
 def _no_items() -> NDArray[np.bool_]:

@@ -1,0 +1,3 @@
+# HyDRATE's classifier behind its LRCN network.
+dimensions: 4096
+window: 12

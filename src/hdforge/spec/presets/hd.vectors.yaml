@@ -1,0 +1,3 @@
+# One label for each feature vector.
+dimensions: 4096
+window: 1
