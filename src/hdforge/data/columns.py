@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hdforge.data.dataset import MAX_CLASSES, listed
+from hdforge.data.dataset import MAX_CLASSES, class_name, listed
 from hdforge.data.tables import LABEL_NAMES, Table, name_key
 from hdforge.progress import log
 from hdforge.spec.errors import InputError
@@ -16,9 +16,11 @@ from hdforge.spec.params import require
 Column = int | str
 
 _INDEX_NAME = re.compile(r"|unnamed: \d+|index|id")
+_NOTE_NAME = re.compile(r"(remark|note|comment)s?|(file ?)?(name|path)|file|date|time(stamp)?|id")
 _HINT = "name the label column with the setting label_column"
 # A first column with no more values than this could be the label as well as the last.
 _FEW_VALUES = 32
+_ROWS_TO_COUNT = 8
 
 
 def training_columns(
@@ -26,10 +28,16 @@ def training_columns(
 ) -> tuple[list[int], int]:
     """The feature columns and the label column."""
     ignored = {_find(table, column) for column in ignore}
-    columns = [column for column in _data_columns(table) if column not in ignored]
+    columns = _without_counter(table, [c for c in _data_columns(table) if c not in ignored])
     require(columns, f"{table.source}: has no feature columns")
     found = _guess_label(table, columns) if label is None else _find(table, label)
-    return [column for column in columns if column != found], found
+    require(
+        label is not None
+        or (table.header and name_key(table.header[found]) in LABEL_NAMES)
+        or len(set(table.words.get(found, {}).values())) < len(table.lines),
+        f"{table.source}: {table.describe(found)} differs in every row, like a name; {_HINT}",
+    )
+    return [c for c in columns if c != found and not _is_note(table, c)], found
 
 
 def model_columns(table: Table, spec: HdSpec) -> tuple[list[int], int | None]:
@@ -46,6 +54,9 @@ def model_columns(table: Table, spec: HdSpec) -> tuple[list[int], int | None]:
         evident = _evident_labels(table, others) or others
         return features, evident[0] if len(evident) == 1 else None
     evident = _evident_labels(table, columns)
+    columns = [c for c in columns if c in evident or not _is_note(table, c)]
+    if len(columns) > spec.features + 1:
+        columns = _without_counter(table, columns)
     if len(columns) == spec.features and not evident:
         return columns, None
     require(
@@ -55,6 +66,11 @@ def model_columns(table: Table, spec: HdSpec) -> tuple[list[int], int | None]:
     )
     if isinstance(label, int) and not evident:
         found = columns[min(label, len(columns)) - 1]
+        require(
+            table.is_empty(found) or _count_classes(table, found),
+            f"{table.source}, line {table.lines[0]}: {len(columns)} columns of numbers, but the "
+            f"model takes {spec.features} features, and {table.describe(found)} is no label",
+        )
     else:
         found = _guess_label(table, columns)
     return [column for column in columns if column != found], found
@@ -87,6 +103,16 @@ def label_values(table: Table, column: int) -> NDArray[np.str_]:
                 f"the label in {table.describe(column)} is {cause}"
             )
         names.append(name)
+    spellings: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        # Single letters may well differ only in case.
+        key = name_key(name).rstrip(".") if len(name) > 1 else name
+        other = spellings.setdefault(key, name)
+        if class_name(name, table.source) != class_name(other, table.source):
+            raise InputError(
+                f"{table.source}, line {table.lines[names.index(name)]}: the labels {other!r} and "
+                f"{name!r} look like one class; spell them the same, or further apart"
+            )
     return np.array(names)
 
 
@@ -104,6 +130,20 @@ def _data_columns(table: Table) -> list[int]:
     while table.header and columns and _INDEX_NAME.fullmatch(name_key(names[columns[0]])):
         del columns[0]
     return columns
+
+
+def _without_counter(table: Table, columns: list[int]) -> list[int]:
+    """Row numbers as a feature would give away the labels of a sorted table."""
+    first, rows = table.numbers[:, columns[:1]].ravel(), len(table.lines)
+    counts = (
+        rows >= _ROWS_TO_COUNT and columns and first[0] in (0, 1) and (np.diff(first) == 1).all()
+    )
+    return columns[1:] if counts and columns[0] not in _evident_labels(table, columns) else columns
+
+
+def _is_note(table: Table, column: int) -> bool:
+    named = table.header and _NOTE_NAME.fullmatch(name_key(table.header[column]))
+    return bool(named) and len(table.words.get(column, ())) == len(table.lines)
 
 
 def _places(table: Table) -> dict[str, list[int]]:
@@ -133,11 +173,13 @@ def _find(table: Table, column: Column) -> int:
 
 def _evident_labels(table: Table, columns: list[int]) -> list[int]:
     names = {c: name_key(table.header[c]) for c in columns} if table.header else {}
+    text = [column for column in columns if table.is_text(column)]
     # Beside x and z, or beside a text column, y is a coordinate.
     return (
         [c for c, name in names.items() if name in LABEL_NAMES and name != "y"]
-        or [c for c in columns if table.is_text(c)]
+        or [c for c in text if not _is_note(table, c)]
         or [c for c, name in names.items() if name == "y" and not _is_coordinate(names, c)]
+        or text
     )
 
 
@@ -149,6 +191,8 @@ def _guess_label(table: Table, columns: list[int]) -> int:
     candidates = _evident_labels(table, columns)
     if not candidates:
         first, last = (_count_classes(table, columns[end]) for end in (0, -1))
+        if max(first, last) > 1:
+            first, last = (count if count > 1 else 0 for count in (first, last))
         require(first or last, f"{table.source}: no column looks like labels; {_HINT}")
         rival = first and (not last or first <= max(_FEW_VALUES, 2 * last))
         candidates = sorted(set([columns[0]] * bool(rival) + [columns[-1]] * bool(last)))
@@ -166,4 +210,4 @@ def _count_classes(table: Table, column: int) -> int:
     """How many classes the column would give, or 0 if it cannot hold labels."""
     values = np.unique(table.numbers[:, column])
     values = values[np.isfinite(values)]
-    return len(values) if 2 <= len(values) <= MAX_CLASSES and not (values % 1).any() else 0
+    return len(values) if len(values) <= MAX_CLASSES and not (values % 1).any() else 0

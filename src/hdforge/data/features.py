@@ -138,9 +138,7 @@ def _read_arrays(path: Path, part: Part) -> Labelled:
     require(not _is_numpy(path), f"{path}: has no labels; give an .npz with x and y, or a CSV file")
     idx = find_idx_images(path, part) if path.is_dir() else None
     if idx is None:
-        raise InputError(
-            f"{path}: give features as .npz, .npy, .csv, .tsv or a folder of IDX files"
-        )
+        raise InputError(f"{path}: give features as .npz, .npy, .csv, .tsv or an IDX folder")
     data = read_labelled_idx(idx)
     return replace(data, x=data.x.reshape(len(data.x), -1))
 

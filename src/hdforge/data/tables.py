@@ -1,8 +1,6 @@
 """CSV and TSV files as people save them: the delimiter, the header and the cells."""
 
 import csv
-import math
-import re
 import unicodedata
 from array import array
 from collections import Counter
@@ -15,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hdforge.data.arrays import check_size
+from hdforge.data.cells import RowReader, parse_number
 from hdforge.spec.errors import InputError
 from hdforge.spec.params import require
 
@@ -25,8 +24,7 @@ MAX_COLUMNS = 1 << 14
 # The first of these wins a tie. Only the first two allow decimal commas.
 _DELIMITERS = ";\t,| "
 _HEAD_ROWS = 50
-_MISSING = ("", "na", "n/a", "#n/a", "null", "none", "?", "-")
-_THOUSANDS = re.compile(r"\s*-?[1-9]\d{0,2},\d{3}\s*")
+_MISSING = ("", "na", "n/a", "#n/a", "null", "?")
 
 Row = tuple[int, list[str]]
 
@@ -47,7 +45,7 @@ class Table:
 
     def is_text(self, column: int) -> bool:
         words = self.words.get(column, {}).values()
-        return 2 * sum(word.casefold() not in _MISSING[:-3] for word in words) > len(self.lines)
+        return 2 * sum(word.casefold() not in _MISSING for word in words) > len(self.lines)
 
     def is_empty(self, column: int) -> bool:
         words = self.words.get(column, {})
@@ -88,24 +86,16 @@ def _rows(lines: Iterable[str], delimiter: str, source: str) -> Iterator[Row]:
         raise InputError(f"{source}, line {reader.line_num}: {error}") from None
 
 
-def _number(cell: str, delimiter: str) -> float | None:
-    cell = cell.replace("\N{MINUS SIGN}", "-")
-    try:
-        value = float(cell.replace(",", ".") if delimiter in ";\t" else cell)
-    except ValueError:
-        return None
-    # Python reads 1_2 as 12.
-    return None if "_" in cell else value
-
-
 def _count_numbers(lines: list[str], delimiter: str) -> int:
     cells = (cell for line in lines for cell in line.split(delimiter, 32)[:32])
-    return sum(_number(cell.strip().strip('"'), delimiter) is not None for cell in cells)
+    return sum(parse_number(cell.strip().strip('"'), delimiter) is not None for cell in cells)
 
 
 def _split_head(head: list[Row], delimiter: str, source: str) -> tuple[list[str], list[Row]]:
     """The header, if there is one, and the rows of data. Titles above them are dropped."""
-    numbers = [sum(_number(cell, delimiter) is not None for cell in cells) for _, cells in head]
+    numbers = [
+        sum(parse_number(cell, delimiter) is not None for cell in cells) for _, cells in head
+    ]
     require(any(numbers), f"{source}: holds no rows of numbers")
     filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in head]
     [(usual, _)] = Counter(compress(filled[::-1], numbers[::-1])).most_common(1)
@@ -147,67 +137,18 @@ def _read_cells(header: list[str], rows: Iterator[Row], delimiter: str, source: 
     width = len(header or first[1])
     values, lines = array("d"), array("q")
     words: dict[int, dict[int, str]] = {}
-    marks = _DecimalMarks(delimiter, source)
+    reader = RowReader(delimiter, source)
     for row, (line, cells) in enumerate(chain([first], rows)):
         if len(cells) != width:
             require(
                 len(cells) > width and not "".join(cells[width:]).strip(),
-                f"{source}, line {line}: {len(cells)} cells, but "
+                f"{source}, line {line}: the number of cells is {len(cells)}, but "
                 f"{'the header' if header else f'line {first[0]}'} has {width}",
             )
             del cells[width:]
-        values.extend(marks.numbers(cells, line, row, words))
+        values.extend(reader.numbers(cells, line, row, words))
         lines.append(line)
         check_size(len(values) * values.itemsize, source)
-    marks.check()
+    reader.check()
     numbers = np.frombuffer(values).reshape(-1, width)
     return Table(source, tuple(header), np.frombuffer(lines, np.int64), numbers, words)
-
-
-class _DecimalMarks:
-    """Reads rows of numbers, and refuses a file in which a comma or point may group thousands."""
-
-    def __init__(self, delimiter: str, source: str) -> None:
-        self._delimiter, self._source = delimiter, source
-        self._first: dict[str, tuple[int, str]] = {}
-        self._comma_is_decimal = delimiter == ";"
-
-    def numbers(
-        self, cells: list[str], line: int, row: int, words: dict[int, dict[int, str]]
-    ) -> list[float]:
-        """A row's numbers; its other cells go into `words`."""
-        for column in words:
-            self._set_aside(cells, column, row, words)
-        text = "\0".join(cells)
-        try:
-            values = list(map(float, text.replace(",", ".").split("\0")))
-            plain = len(values) == len(cells) and "_" not in text
-        except ValueError:
-            plain = False
-        if not plain or ("," in text and self._delimiter not in ";\t"):
-            for column in range(len(cells)):
-                self._set_aside(cells, column, row, words)
-            values = [float(cell.replace(",", ".")) for cell in cells]
-            text = "".join(cells)
-        for mark in ",.":
-            if mark in text and mark not in self._first:
-                self._first[mark] = line, next(cell for cell in cells if mark in cell)
-        if "," in text and not self._comma_is_decimal:
-            self._comma_is_decimal = any("," in c and not _THOUSANDS.fullmatch(c) for c in cells)
-        return values
-
-    def _set_aside(
-        self, cells: list[str], column: int, row: int, words: dict[int, dict[int, str]]
-    ) -> None:
-        if _number(cells[column], self._delimiter) is None:
-            words.setdefault(column, {})[row], cells[column] = cells[column].strip(), str(math.nan)
-        else:
-            cells[column] = cells[column].replace("\N{MINUS SIGN}", "-")
-
-    def check(self) -> None:
-        if "," in self._first and ("." in self._first or not self._comma_is_decimal):
-            line, cell = max(self._first.values())
-            raise InputError(
-                f"{self._source}, line {line}: {cell!r} could have a decimal mark or a thousands "
-                "separator; use decimal points throughout, and no separators"
-            )
