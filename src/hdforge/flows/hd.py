@@ -4,12 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hdforge.data.dataset import class_name
-from hdforge.data.features import Clips, read_clips, read_training_clips, read_unlabelled_clips
+from hdforge.data.features import (
+    Clips,
+    read_clips,
+    read_examples,
+    read_training_clips,
+    read_unlabelled_clips,
+)
 from hdforge.flows.requests import Report, TrainRequest, accuracy_report
 from hdforge.golden.hd.batch import clip_batches, clip_distances, encode_clips, unpack
 from hdforge.golden.hd.classifier import Classifier
@@ -17,6 +24,7 @@ from hdforge.golden.hd.encoder import Encoder
 from hdforge.progress import track
 from hdforge.spec.config import load_config
 from hdforge.spec.hd import HdModel, HdShape
+from hdforge.spec.hd_core import HdCoreSpec, HdHardware
 from hdforge.spec.hd_training import HdTraining
 from hdforge.spec.params import require
 from hdforge.train import hd as trainer
@@ -50,12 +58,18 @@ def train(request: TrainRequest) -> tuple[HdModel, Report]:
 
 
 def info(model: HdModel) -> Report:
+    # Amaranth takes a while to import, and only this needs it.
+    from hdforge.rtl.hd.core import cycles_per_frame
+
+    core = HdCoreSpec(model, HdHardware())
     return {
         "classes": list(model.spec.classes),
         "features": model.spec.features,
         **model.spec.model_dump(include=set(HdShape.model_fields)),
         "table_bits": model.table_bits,
         "model_bits": model.model_bits,
+        "lanes": core.lanes,
+        "cycles_per_frame": cycles_per_frame(core),
     }
 
 
@@ -76,6 +90,11 @@ def predict(model: HdModel, inputs: Sequence[Path]) -> Report:
         "distances": least[:, 0].tolist(),
         "runner_up_distances": least[:, 1].tolist() if least.shape[1] > 1 else [None] * len(names),
     }
+
+
+def read_lesson(model: HdModel, data: Path, *, label: str) -> dict[str, Any]:
+    name = class_name(label, "--label")
+    return {"label": name, "clips": read_examples(data, model, name)}
 
 
 def learn(model: HdModel, *, label: str, clips: Clips, correct: bool) -> tuple[HdModel, Report]:
