@@ -5,6 +5,8 @@ from typing import Any, NoReturn
 
 from hdforge.spec.errors import InputError
 
+_SIMULATORS = ["verilator", "icarus"]
+_WAVES = {"nargs": "?", "const": "waves.vcd", "metavar": "FILE", "help": "default: waves.vcd"}
 _MODEL = "a model file, or the name of a shipped model"
 
 
@@ -57,7 +59,7 @@ def build_parser() -> argparse.ArgumentParser:
         return sub.add_argument
 
     add = verb("train", "train a model", model=False)
-    add("kind", choices=["stridehd"])
+    add("kind", choices=["stridehd", "hd"])
     add("--data", required=True, metavar="PATH", help="labelled data")
     add("--preset", metavar="NAME", help="the settings to start from")
     add("--config", metavar="FILE.yaml", help="settings that override the preset")
@@ -73,14 +75,23 @@ def build_parser() -> argparse.ArgumentParser:
     add = verb("predict", "classify unlabelled input with the golden model")
     add("inputs", nargs="+", metavar="INPUT")
 
+    add = verb("learn", "add or extend a class, with no retraining", hardware=True)
+    add("--label", required=True, metavar="NAME", help="the class; it may be new")
+    add("--data", required=True, metavar="PATH", help="examples of that class")
+    add("--correct", action="store_true", help="learn only from wrong matches, for one epoch")
+    add("--sim", dest="simulator", choices=_SIMULATORS, help="learn in the RTL, and compare")
+    add("--waves", **_WAVES)
+    add("--out", required=True, metavar="MODEL")
+
     add = verb("sim", "compare the RTL with the golden model", model=False, hardware=True)
     add("model", nargs="?", metavar="MODEL", help=f"{_MODEL}; leave out to check the shipped ones")
     add("--data", metavar="PATH", help="input to simulate; its test part if it has one")
-    add("--samples", type=int, metavar="N", help="at most this many (300; 100 in Icarus)")
+    add("--samples", type=int, metavar="N", help="at most this many; default: a few seconds' worth")
+    add("--frames", type=int, metavar="N", help="stop each clip after this many frames")
     add("--first", type=int, metavar="N", help="start at this sample, counting from 0")
-    add("--sim", dest="simulator", choices=["verilator", "icarus"], help="default: verilator")
+    add("--sim", dest="simulator", choices=_SIMULATORS, help="default: verilator")
     add("--rtl", metavar="DIR", help="simulate this export in place of fresh Verilog")
-    add("--waves", nargs="?", const="waves.vcd", metavar="FILE", help="default: waves.vcd")
+    add("--waves", **_WAVES)
 
     add = verb("export", "write Verilog and its manifest", hardware=True)
     add("--out", required=True, metavar="DIR")

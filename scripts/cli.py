@@ -54,12 +54,13 @@ def _run(options: dict[str, Any]) -> int:
     del options["version"]
     verb, json_path = options.pop("verb"), options.pop("json", None)
     if json_path:
-        prepare_report(Path(json_path), besides=options.get("out"))
+        others = [options.get("out"), options.get("config"), *options.get("reports", [])]
+        prepare_report(Path(json_path), starts_with=b"{", besides=others)
     call = _CALLS.get(verb, verb)
     if verb == "sim" and "model" not in options:
         call = "self_check"
-        if set(options) - {"simulator", "samples"}:
-            raise InputError("without a MODEL, sim takes only --sim, --samples and --json")
+        if set(options) - {"simulator", "samples", "waves"}:
+            raise InputError("without a MODEL, sim takes only --sim, --samples, --waves and --json")
     report = getattr(hdforge, call)(**options)
     if json_path:
         write_text(Path(json_path), json.dumps(report, indent=1) + "\n")

@@ -20,6 +20,9 @@ def describe(verb: str, report: Report, options: Report) -> str:
             return "\n".join(map("\t".join, zip(report["inputs"], labels, strict=True)))
         case "sim":
             return _simulation(report, options)
+        case "learn" if "mismatches" in report:
+            saved = "nothing was saved" if report["mismatches"] else f"saved {report['model']}"
+            return f"{_simulation(report, options)}; {saved}"
         case "export":
             files = ", ".join([*report["files"], *report["data_files"], "manifest.json"])
             return f"wrote {files} to {options['out']}; the top module is {report['top']}"
@@ -84,14 +87,22 @@ def _simulation(report: Report, options: Report) -> str:
 
 def _mismatch(run: Report, options: Report) -> str:
     first = run["first_mismatch"]
-    command = ["hdforge", "sim", run.get("model") or options["model"], "--sim", run["simulator"]]
-    for option in ("data", "rtl"):
-        command += [f"--{option}", options[option]] if option in options else []
+    frame = f", frame {first['frame']}," if "frame" in first else ""
+    return (
+        f"sample {first['sample']}{frame} differs, first in the stage '{first['stage']}'\n"
+        f"  golden: {first['golden']}\n  RTL:    {first['rtl'] or 'no valid result'}\n"
+        f"for its waveform, {_waveform_advice(run, options)}"
+    )
+
+
+def _waveform_advice(run: Report, options: Report) -> str:
+    # Learning, and faults in the handshakes, depend on all that went before.
+    if "model" not in options or "label" in options or run["first_mismatch"]["stage"] == "output":
+        return "run this again with --waves"
+    command = ["hdforge", "sim", options["model"], "--sim", run["simulator"]]
+    for option in ("data", "rtl", "frames"):
+        command += [f"--{option}", str(options[option])] if option in options else []
     for key, value in options.get("settings", {}).items():
         command += ["--set", f"{key}={value}"]
-    command += ["--first", str(first["sample"]), "--samples", "1", "--waves"]
-    return (
-        f"sample {first['sample']} differs, first in the stage '{first['stage']}'\n"
-        f"  golden: {first['golden']}\n  RTL:    {first['rtl']}\n"
-        f"for its waveform, run: {shlex.join(command)}"
-    )
+    command += ["--first", str(run["first_mismatch"]["sample"]), "--samples", "1", "--waves"]
+    return f"run: {shlex.join(command)}"

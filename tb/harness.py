@@ -22,7 +22,7 @@ class Probe:
     stage: str
     valid: str
     signals: Sequence[str]
-    transfers: range
+    transfers: range = range(2**31 - 1)
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,11 @@ def replay(
     job: Path,
     simulator: str,
     patience: int,
+    steady: int,
     probes: Sequence[Probe] = (),
     waves: bool = False,
 ) -> Record:
-    """Give up on the core once nothing has moved for `patience` cycles."""
+    """Stall both streams at random after `steady` results; give up after `patience` idle cycles."""
 
     def show_progress(line: str) -> None:
         if line.startswith(PROGRESS_MARK):
@@ -60,6 +61,7 @@ def replay(
 
     for name in ("beats.bin", "accesses.bin"):
         (job / name).write_bytes(b"")
+    (job / "steady.txt").write_text(f"{steady}\n")
     harness = _macros(export, patience) + Path(__file__).with_suffix(".v").read_text()
     run_bench(
         bench,
@@ -104,6 +106,7 @@ def _macros(export: Export, patience: int) -> str:
         "IN_USER_BITS": ports.get("s_axis_tuser"),
         "OUT_BYTES": ports["m_axis_tdata"] // 8,
         "OUT_USER_BITS": ports["m_axis_tuser"],
+        "IRQ": ports.get("irq"),
         "ADDRESS_BITS": ports.get("s_axil_awaddr"),
     }
     return "".join(f"`define {name} {value}\n" for name, value in values.items() if value)
@@ -120,7 +123,6 @@ def _probe_module(probes: Sequence[Probe]) -> str:
             f"{seen} <= {seen} + 1;",
             f"if ({seen} >= {wanted.start} && {seen} < {wanted.stop}) begin",
             *(f'$fwrite(log, "{probe.stage} %h\\n", harness.core.{s});' for s in probe.signals),
-            "$fflush(log);",
             "end end",
         ]
     return "\n".join([*lines, "endmodule\n"])

@@ -26,6 +26,15 @@ module harness (
 `endif
   end
 
+  // Once `steady` results are out, both streams stall at random.
+  reg [31:0] steady;
+  reg [15:0] noise;
+  integer steady_file;
+  initial begin
+    steady_file = $fopen("steady.txt", "r");
+    status = $fscanf(steady_file, "%d", steady);
+  end
+
   reg [63:0] cycle;
   reg [31:0] beats_read, results_seen, accesses_read, quiet;
 
@@ -35,6 +44,8 @@ module harness (
   reg [FLAGS+7:0] next_beat, beat;
   reg in_valid;
   wire in_ready, out_valid, out_last;
+  wire in_idles = results_seen >= steady && noise[0] && noise[5];
+  wire out_ready = results_seen < steady || (noise[2] && noise[9]);
   wire [8*`OUT_BYTES-1:0] out_data;
   wire [`OUT_USER_BITS-1:0] out_user;
 
@@ -49,6 +60,9 @@ module harness (
 `ifdef IN_USER_BITS
       .s_axis_tuser(beat[FLAGS+1+:`IN_USER_BITS]),
 `endif
+`ifdef IRQ
+      .irq(),
+`endif
 `ifdef ADDRESS_BITS
       .s_axil_awvalid(awvalid), .s_axil_awready(awready), .s_axil_awaddr(access[32+:`ADDRESS_BITS]),
       .s_axil_wvalid(wvalid), .s_axil_wready(wready), .s_axil_wdata(access[31:0]), .s_axil_wstrb(4'hf),
@@ -58,7 +72,7 @@ module harness (
 `endif
       .s_axis_tvalid(in_valid), .s_axis_tready(in_ready), .s_axis_tlast(beat[FLAGS]),
       .s_axis_tdata(beat[0+:8*`IN_BYTES]), .s_axis_tkeep(beat[8*`IN_BYTES+:`IN_BYTES]),
-      .m_axis_tvalid(out_valid), .m_axis_tready(1'b1), .m_axis_tlast(out_last),
+      .m_axis_tvalid(out_valid), .m_axis_tready(out_ready), .m_axis_tlast(out_last),
       .m_axis_tdata(out_data), .m_axis_tuser(out_user),
       .aclk(aclk), .aresetn(aresetn)
   );
@@ -76,15 +90,17 @@ module harness (
     if (!aresetn) begin
       {cycle, beats_read, results_seen, accesses_read, quiet} <= 0;
       {in_valid, accessing, awvalid, wvalid, arvalid} <= 0;
+      noise <= 16'hace1;
     end else begin
+      noise <= {noise[14:0], noise[15] ^ noise[13] ^ noise[12] ^ noise[10]};
       cycle <= cycle + 1;
       quiet <= quiet + 1;
       if (idle || (in_valid && in_ready) || bvalid || rvalid) quiet <= 0;
 
       if (in_valid && in_ready && beat[FLAGS]) $fwrite(frames_log, "%0d\n", cycle);
       if (!in_valid || in_ready) begin
-        in_valid <= beats_read != beats_wanted;
-        if (beats_read != beats_wanted) begin
+        in_valid <= beats_read != beats_wanted && !in_idles;
+        if (beats_read != beats_wanted && !in_idles) begin
           status = $fread(next_beat, beats_file);
           beat <= next_beat;
           beats_read <= beats_read + 1;
@@ -92,7 +108,7 @@ module harness (
       end
 
       // An unknown TVALID is logged too, and so fails the comparison.
-      if (out_valid !== 1'b0) begin
+      if (out_valid !== 1'b0 && out_ready) begin
         $fwrite(results_log, "%0d %h %h %h\n", cycle, out_valid & out_last, out_user, out_data);
         results_seen <= results_seen + 1;
         if (results_seen < results_wanted) quiet <= 0;

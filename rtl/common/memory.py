@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Sequence
+from typing import Any
 
-from amaranth.hdl import Module
+from amaranth.hdl import Cat, Module, Value
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -67,3 +68,43 @@ class Ram(Leaf):
         ]
         _add_read_ports(m, storage, self)
         return m
+
+
+class BankedRam(wiring.Component):
+    """A `Ram` whose words are written a bank at a time: `write` has a bit for each bank."""
+
+    def __init__(self, *, width: int, banks: int, depth: int) -> None:
+        self._width, self._depth = width, depth
+        super().__init__(
+            {
+                "read": In(1),
+                "read_address": In(range(depth)),
+                "read_data": Out(width * banks),
+                "write": In(banks),
+                "write_address": In(range(depth)),
+                "write_data": In(width * banks),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        for bank, write in enumerate(self.write):
+            m.submodules[f"bank_{bank}"] = ram = Ram(width=self._width, depth=self._depth)
+            m.d.comb += [
+                ram.read.eq(self.read),
+                ram.read_address[0].eq(self.read_address),
+                self.read_data.word_select(bank, self._width).eq(ram.read_data[0]),
+                ram.write.eq(write),
+                ram.write_address.eq(self.write_address),
+                ram.write_data.eq(self.write_data.word_select(bank, self._width)),
+            ]
+        return m
+
+    def write_one(self, *, enable: Value, bank: Value, address: Value, data: Value) -> list[Any]:
+        """Statements that write `data` to one bank."""
+        banks = range(len(self.write))
+        return [
+            self.write.eq(Cat(enable & (bank == index) for index in banks)),
+            self.write_address.eq(address),
+            self.write_data.eq(data.replicate(len(banks))),
+        ]

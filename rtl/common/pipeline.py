@@ -1,6 +1,6 @@
-"""Registers for pipelines that never stall."""
+"""Small pieces of pipelines that never stall."""
 
-from amaranth.hdl import Module, Signal, Value
+from amaranth.hdl import Module, Mux, Signal, Value
 
 
 def register(m: Module, value: Value, *, name: str, enable: Value | None = None) -> Signal:
@@ -27,3 +27,20 @@ def valid_chain(m: Module, valid: Value, cycles: int, *, name: str = "valid") ->
         chain.append(Signal(name=f"{name}_{cycle + 1}"))
         m.d.sync += chain[-1].eq(chain[-2])
     return chain
+
+
+def count_round(m: Module, counter: Signal, length: int) -> None:
+    """One step through 0 to `length` - 1, and round again."""
+    m.d.sync += counter.eq(counter + 1)
+    if length != 1 << len(counter):
+        with m.If(counter == length - 1):
+            m.d.sync += counter.eq(0)
+
+
+def select(word: Value, index: Value, width: int) -> Value:
+    """Part `index` of `word`, as multiplexers: `word_select` would multiply, and shift it all."""
+    parts = [word[at : at + width] for at in range(0, len(word), width)]
+    for bit in index:
+        pairs = [parts[at : at + 2] for at in range(0, len(parts), 2)]
+        parts = [Mux(bit, pair[1], pair[0]) if len(pair) == 2 else pair[0] for pair in pairs]
+    return parts[0]

@@ -1,6 +1,6 @@
 """Port signatures, each from the point of view of the side that starts a transfer."""
 
-from amaranth.hdl import ShapeLike
+from amaranth.hdl import ShapeLike, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -58,3 +58,8 @@ def word_bus(address_bits: int) -> wiring.Signature:
             "error": In(1),
         }
     )
+
+
+def ends_after(keep: Value, count: int) -> Value:
+    """Whether a last beat, whose TKEEP is packed from byte 0, holds exactly `count` bytes."""
+    return keep[count - 1 :][:2] == 1

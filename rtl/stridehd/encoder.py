@@ -1,19 +1,24 @@
-"""Pixels to table addresses: thermometer, frame buffer, OR-pool, taps."""
+"""Pixels to table addresses: thermometer, OR-pool, taps."""
 
 from collections import defaultdict
-from itertools import product
+from functools import cache
+from itertools import chain, product
 
 import numpy as np
-from amaranth.hdl import Cat, Const, Module, Signal, Value
+from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from hdforge.rtl.common.pipeline import delay, register, valid_chain
-from hdforge.rtl.common.ports import flow
+from hdforge.rtl.common.ports import ends_after, flow
 from hdforge.spec.stridehd_core import StrideCoreSpec
 
 # (plane, y, x)
 Place = tuple[int, int, int]
+Indices = tuple[int, ...]
+
+
+def _any_of(word: Value, bits: Indices) -> Value:
+    return Cat(word[bit] for bit in bits).any() if len(bits) > 1 else word[bits[0]]
 
 
 def _above(bit_planes: list[Value], threshold: int) -> Value:
@@ -30,19 +35,19 @@ def _above(bit_planes: list[Value], threshold: int) -> Value:
 class Encoder(wiring.Component):
     """Every beat with `last` ends a frame and gives one set of addresses.
 
-    Only the thermometer bits that some tap needs are stored. Each beat has its own slot, and a
-    one-hot pointer is the slots' enable, so the frame buffer takes no LUTs.
+    Pixels are pooled as they arrive, and only the pooled bits that some tap needs are stored. A
+    one-hot pointer says which beat this is, so a bit that comes from one beat takes no LUT.
 
-    Takes a beat every cycle. Latency from the last beat: 1 cycle, or 2 with pooling.
+    Takes a beat every cycle. Latency from the last beat: 1 cycle.
 
     o          addresses, in the order pattern, row, placement
     malformed  beside `o.valid`: the frame was too short or too long
     """
 
+    latency = 1
+
     def __init__(self, spec: StrideCoreSpec) -> None:
         self._spec = spec
-        self._pools = spec.model.spec.pool != (1, 1)
-        self.latency = 1 + self._pools
         beat = data.StructLayout({"data": 8 * spec.beat_bytes, "keep": spec.beat_bytes, "last": 1})
         super().__init__(
             {
@@ -55,36 +60,22 @@ class Encoder(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         spec, beat = self._spec, self.i.payload
-        valid = valid_chain(m, self.i.valid & beat.last, self.latency)
 
-        # After the last slot the pointer is empty, so the excess of a long frame goes nowhere.
-        slot = Signal(spec.beats, init=1)
+        # After the last beat the pointer is empty, so the excess of a long frame goes nowhere.
+        pointer = Signal(spec.beats, init=1)
         with m.If(self.i.valid):
-            m.d.sync += slot.eq(slot << 1)
+            m.d.sync += pointer.eq(pointer << 1)
             with m.If(beat.last):
-                m.d.sync += slot.eq(1)
-        final_bytes = beat.keep[spec.last_beat_bytes - 1 :][:2]
-        malformed = ~slot[-1] | (final_bytes != 1)
+                m.d.sync += pointer.eq(1)
+        m.d.sync += [
+            self.o.valid.eq(self.i.valid & beat.last),
+            self.malformed.eq(~pointer[-1] | ~ends_after(beat.keep, spec.last_beat_bytes)),
+        ]
 
         taps = self._placed_taps()
-        covered = {place: self._pool_of(place) for place in sorted({p for t in taps for p in t})}
-        stored = self._store_frame(m, slot, {p for pool in covered.values() for p in pool})
-        features = {place: stored[pool[0]] for place, pool in covered.items()}
-        if self._pools:
-            for place, pool in covered.items():
-                features[place] = register(
-                    m,
-                    Cat(stored[pixel] for pixel in pool).any(),
-                    name="pooled_{}_{}_{}".format(*place),
-                    enable=valid[1],
-                )
-
+        features = self._pool(m, pointer, sorted({place for row in taps for place in row}))
         for address, places in zip(self.o.payload, taps, strict=True):
             m.d.comb += address.eq(Cat(features[place] for place in reversed(places)))
-        m.d.comb += [
-            self.o.valid.eq(valid[-1]),
-            self.malformed.eq(delay(m, malformed, self.latency, name="malformed")),
-        ]
         return m
 
     def _placed_taps(self) -> list[list[Place]]:
@@ -94,12 +85,19 @@ class Encoder(wiring.Component):
         rows = placed.reshape(-1, model.address_bits, 3).tolist()
         return [[(plane, y, x) for plane, y, x in row] for row in rows]
 
-    def _pool_of(self, place: Place) -> list[Place]:
-        plane, y, x = place
+    def _arrivals(self, y: int, x: int) -> dict[Indices, Indices]:
+        """For a pooled pixel: each set of lanes that carries part of it, and in which beats."""
         image, (tall, wide) = self._spec.model.spec.image, self._spec.model.spec.pool
         rows = range(y * tall, min((y + 1) * tall, image.height))
         columns = range(x * wide, min((x + 1) * wide, image.width))
-        return list(product([plane], rows, columns))
+        lanes_of: dict[int, list[int]] = defaultdict(list)
+        for row, column in product(rows, columns):
+            beat, lane = divmod(row * image.width + column, self._spec.pixels_per_beat)
+            lanes_of[beat].append(lane)
+        beats_of: dict[Indices, list[int]] = defaultdict(list)
+        for beat, lanes in lanes_of.items():
+            beats_of[tuple(lanes)].append(beat)
+        return {lanes: tuple(beats) for lanes, beats in beats_of.items()}
 
     def _thermometer(self, m: Module) -> list[Value]:
         """For each plane, one bit a lane."""
@@ -115,17 +113,36 @@ class Encoder(wiring.Component):
                 m.d.comb += planes[-1].eq(_above(bit_planes, threshold))
         return planes
 
-    def _store_frame(self, m: Module, slot: Signal, needed: set[Place]) -> dict[Place, Value]:
-        planes = self._thermometer(m)
-        by_beat = defaultdict(list)
-        for plane, y, x in sorted(needed):
-            pixel = y * self._spec.model.spec.image.width + x
-            beat, lane = divmod(pixel, self._spec.pixels_per_beat)
-            by_beat[beat, plane].append(((plane, y, x), planes[plane][lane]))
-        stored: dict[Place, Value] = {}
-        for (beat, plane), members in by_beat.items():
-            places, bits = zip(*members, strict=True)
-            # A slot may fill while the stream idles: its own beat is the last to be written.
-            held = register(m, Cat(bits), name=f"beat_{beat}_plane_{plane}", enable=slot[beat])
-            stored.update(zip(places, held, strict=True))
-        return stored
+    def _pool(self, m: Module, pointer: Signal, places: list[Place]) -> dict[Place, Value]:
+        planes, arrivals = self._thermometer(m), cache(self._arrivals)
+
+        @cache
+        def in_beats(beats: Indices) -> Value:
+            return _any_of(pointer, beats)
+
+        @cache
+        def in_lanes(plane: int, lanes: Indices) -> Value:
+            return _any_of(planes[plane], lanes)
+
+        # Bits that change together share a register, which keeps simulation quick.
+        groups: dict[Indices, list[Place]] = defaultdict(list)
+        for place in places:
+            groups[tuple(sorted(chain(*arrivals(*place[1:]).values())))].append(place)
+
+        features: dict[Place, Value] = {}
+        for index, (beats, members) in enumerate(groups.items()):
+            held = Signal(len(members), name=f"pooled_{index}", reset_less=True)
+            features.update(zip(members, held, strict=True))
+            parts = [
+                [(some, in_lanes(plane, lanes)) for lanes, some in arrivals(y, x).items()]
+                for plane, y, x in members
+            ]
+            if len(beats) == 1:
+                # This may load while the stream idles: its own beat is the last to be written.
+                with m.If(in_beats(beats)):
+                    m.d.sync += held.eq(Cat(bit for [(_, bit)] in parts))
+                continue
+            arriving = Cat(Cat(in_beats(some) & bit for some, bit in p).any() for p in parts)
+            with m.If(self.i.valid & in_beats(beats)):
+                m.d.sync += held.eq(Mux(pointer[beats[0]], 0, held) | arriving)
+        return features

@@ -4,32 +4,33 @@ A model is a `Model`, a path, or the name of a shipped model. Bad input raises `
 """
 
 import functools
-import shutil
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from types import ModuleType
 from typing import Any, ParamSpec, TypeVar
 
 from hdforge import modelfile
-from hdforge.export import Export, check_export_folder, read_export, top_name, write_export
-from hdforge.files import atomic_write, prepare_output, prepare_report
-from hdforge.flows.requests import Report, SimRequest, TrainRequest
-from hdforge.progress import log
-from hdforge.shipped import DEFAULT_MODEL, shipped_models
+from hdforge.export import check_export_folder, read_export, write_export
+from hdforge.files import prepare_output
+from hdforge.flows.dispatch import (
+    generate,
+    hardware,
+    run_simulation,
+    sim_request,
+    software,
+)
+from hdforge.flows.requests import Report, TrainRequest
+from hdforge.shipped import DEMONSTRATIONS, shipped_models
 from hdforge.spec.errors import InputError
 from hdforge.spec.model import Model
 from hdforge.spec.params import require
-from hdforge.tools import SIMULATORS, find_simulator
+from hdforge.tools import SIMULATORS
 
 Location = str | PathLike[str]
 Settings = Mapping[str, Any]
 
-TRAINABLE = ("stridehd",)
-# Icarus is some hundred times slower.
-DEFAULT_SAMPLES = {"verilator": 300, "icarus": 100}
+TRAINABLE = ("stridehd", "hd")
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -46,15 +47,6 @@ def _verb(function: Callable[_P, _R]) -> Callable[_P, _R]:
             raise InputError.from_os_error(error) from None
 
     return checked
-
-
-def _software(kind: str) -> ModuleType:
-    return import_module(f"hdforge.flows.{kind}")
-
-
-def _hardware(kind: str) -> ModuleType:
-    """Apart from the software, because Amaranth and cocotb are slow to import."""
-    return import_module(f"hdforge.flows.{kind}_rtl")
 
 
 @_verb
@@ -90,7 +82,7 @@ def train_model(
     )
     require(request.like is None or request.like.kind == kind, f"{like}: not a {kind} model")
     _prepare_model_output(Path(out))
-    model, report = _software(kind).train(request)
+    model, report = software(kind).train(request)
     modelfile.save_model(model, Path(out))
     return {"model": str(out), **info(model), **report}
 
@@ -107,14 +99,14 @@ def _prepare_model_output(out: Path) -> None:
 def info(model: Model | Location) -> Report:
     """Shape, size in bits, and predicted cycles with the default hardware settings."""
     model = load_model(model)
-    return {"kind": model.kind, **_software(model.kind).info(model)}
+    return {"kind": model.kind, **software(model.kind).info(model)}
 
 
 @_verb
 def evaluate(model: Model | Location, data: Location) -> Report:
     """The golden model's accuracy on the test part of `data`."""
     model = load_model(model)
-    return _software(model.kind).evaluate(model, Path(data))
+    return software(model.kind).evaluate(model, Path(data))
 
 
 @_verb
@@ -122,13 +114,39 @@ def predict(model: Model | Location, inputs: Location | Sequence[Location]) -> R
     """The golden model's classes for unlabelled input."""
     model = load_model(model)
     paths = [inputs] if isinstance(inputs, str | PathLike) else inputs
-    return _software(model.kind).predict(model, [Path(path) for path in paths])
+    return software(model.kind).predict(model, [Path(path) for path in paths])
 
 
-def _generate(model: Model, settings: Settings | None, name: str | None = None) -> Export:
-    top = top_name(name or model.kind)
-    log.info("generating %s", top)
-    return _hardware(model.kind).generate(model, settings or {}, top=top)
+@_verb
+def learn(
+    model: Model | Location,
+    data: Location,
+    *,
+    label: str,
+    out: Location,
+    correct: bool = False,
+    simulator: str | None = None,
+    settings: Settings | None = None,
+    waves: Location | None = None,
+) -> Report:
+    """Add the class `label`, or extend it; with `correct`, learn from wrong matches only.
+
+    With `simulator` the RTL does the learning, and the model is saved if it equals the golden one.
+    """
+    model = load_model(model)
+    flow = software(model.kind)
+    require(hasattr(flow, "learn"), f"a {model.kind} model cannot learn; train it again instead")
+    require(simulator or not (settings or waves), "--set and --waves need --sim")
+    _prepare_model_output(Path(out))
+    lesson = flow.read_lesson(model, Path(data), label=label) | {"correct": correct}
+    learned, report = flow.learn(model, **lesson)
+    if simulator:
+        with sim_request(simulator=simulator, data=Path(data), waves=waves) as request:
+            stimulus = hardware(model.kind).lesson(request, **lesson)
+            report |= run_simulation(model, generate(model, settings), stimulus, request)
+    if not report.get("mismatches"):
+        modelfile.save_model(learned, Path(out))
+    return {"model": str(out), **report}
 
 
 @_verb
@@ -141,7 +159,7 @@ def export_verilog(
 ) -> Report:
     """Write Verilog whose modules all start with `name`, and return its manifest."""
     check_export_folder(Path(out))
-    generated = _generate(load_model(model), settings, name)
+    generated = generate(load_model(model), settings, name)
     write_export(generated, Path(out))
     return generated.manifest
 
@@ -153,6 +171,7 @@ def simulate(
     data: Location | None = None,
     samples: int | None = None,
     first: int = 0,
+    frames: int | None = None,
     simulator: str = "verilator",
     settings: Settings | None = None,
     rtl: Location | None = None,
@@ -162,47 +181,40 @@ def simulate(
 
     `rtl` is an export folder to simulate in place of fresh Verilog. `waves` names a VCD file.
     """
-    from hdforge.tb.runner import WAVES_FILE
-
     model = load_model(model)
     require(not (rtl and settings), "an export has its settings built in; leave out --set")
-    if waves:
-        prepare_report(Path(waves))
-    tool = find_simulator(simulator)
-    with tempfile.TemporaryDirectory(prefix="hdforge-sim-") as folder:
-        request = SimRequest(
-            data=None if data is None else Path(data),
-            first=first,
-            samples=DEFAULT_SAMPLES[simulator] if samples is None else samples,
-            simulator=simulator,
-            waves=bool(waves),
-            folder=Path(folder),
-        )
-        flow = _hardware(model.kind)
-        stimulus = flow.stimulus(model, request)
-        design = read_export(Path(rtl)) if rtl else _generate(model, settings)
+    with sim_request(
+        data=None if data is None else Path(data),
+        first=first,
+        samples=samples,
+        frames=frames,
+        simulator=simulator,
+        waves=waves,
+    ) as request:
+        stimulus = hardware(model.kind).stimulus(model, request)
+        design = read_export(Path(rtl)) if rtl else generate(model, settings)
         require(design.facts["kind"] == model.kind, f"{rtl}: not a {model.kind} export")
-        log.info("simulating %s in %s %s", design.top, simulator, tool.version)
-        report = flow.simulate(model, design, stimulus, request)
-        if waves:
-            with (request.folder / WAVES_FILE).open("rb") as dump, atomic_write(Path(waves)) as out:
-                shutil.copyfileobj(dump, out)
-            report["waves"] = str(waves)
-    return {
-        "core": model.kind,
-        "simulator": simulator,
-        "simulator_version": tool.version,
-        "hardware": design.facts["hardware"],
-        **report,
-    }
+        return run_simulation(model, design, stimulus, request)
 
 
-def self_check(*, simulator: str | None = None, samples: int | None = None) -> Report:
-    """Simulate the shipped models on the shipped images, as `make sim` does."""
-    runs = [
-        {"model": DEFAULT_MODEL, **simulate(DEFAULT_MODEL, simulator=name, samples=samples)}
-        for name in ([simulator] if simulator else SIMULATORS)
-    ]
+@_verb
+def self_check(
+    *, simulator: str | None = None, samples: int | None = None, waves: Location | None = None
+) -> Report:
+    """Simulate the shipped models on the shipped images, as `make sim` does.
+
+    `waves` gets the waveform of the first run with a mismatch, or else of the last run.
+    """
+    runs = []
+    for name in DEMONSTRATIONS:
+        model = modelfile.load_model(shipped_models()[name])
+        design = generate(model, None)
+        for tool in [simulator] if simulator else SIMULATORS:
+            with sim_request(simulator=tool, samples=samples, waves=waves) as request:
+                stimulus = hardware(model.kind).demonstration(model, request)
+                runs.append({"model": name, **run_simulation(model, design, stimulus, request)})
+            if runs[-1]["mismatches"]:
+                waves = None
     totals = {key: sum(run[key] for run in runs) for key in ("samples", "mismatches")}
     return {**totals, "runs": runs}
 
@@ -214,7 +226,7 @@ def synthesise(
     """Area and logic depth of the exported Verilog, from Yosys."""
     from hdforge.synth import yosys
 
-    design = _generate(load_model(model), settings)
+    design = generate(load_model(model), settings)
     with tempfile.TemporaryDirectory(prefix="hdforge-export-") as folder:
         write_export(design, Path(folder))
         return {**design.facts, **yosys.synthesise(Path(folder), target=target)}

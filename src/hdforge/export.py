@@ -1,18 +1,21 @@
 """Export folders: Verilog, its data files, and a manifest that describes them."""
 
+import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from hdforge.files import write_text
-from hdforge.spec.errors import InputError
+from hdforge.spec.errors import CheckError, InputError
 from hdforge.spec.params import require
 
 MANIFEST = "manifest.json"
 _GENERATOR = "hdforge"
+_DATA_ENDINGS = ("_tables.hex", "_exemplars.hex")
+_KEYS = {"top", "files", "data_files", "data_sha256", "kind", "hardware", "ports"}
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,19 @@ class Export:
             "top": self.top,
             "files": list(self.verilog),
             "data_files": list(self.data_files),
+            "data_sha256": _digest(self.data_files.values()),
             **self.facts,
             "ports": dict(self.ports),
         }
+
+
+def _digest(texts: Iterable[str]) -> str:
+    return hashlib.sha256("".join(texts).encode()).hexdigest()
+
+
+def hex_lines(words: Iterable[int]) -> str:
+    """32-bit words as `$readmemh` reads them."""
+    return "".join(f"{word:08x}\n" for word in words)
 
 
 def top_name(name: str) -> str:
@@ -56,7 +69,12 @@ def check_export_folder(folder: Path) -> None:
 
 def write_export(export: Export, folder: Path) -> None:
     check_export_folder(folder)
-    for name, text in {**export.verilog, **export.data_files}.items():
+    files = {**export.verilog, **export.data_files}
+    # An earlier export's data must not pass for this one's.
+    for ending in _DATA_ENDINGS:
+        if f"{export.top}{ending}" not in files and (folder / MANIFEST).exists():
+            (folder / f"{export.top}{ending}").unlink(missing_ok=True)
+    for name, text in files.items():
         write_text(folder / name, text)
     write_text(folder / MANIFEST, json.dumps(export.manifest, indent=1) + "\n")
 
@@ -64,6 +82,10 @@ def write_export(export: Export, folder: Path) -> None:
 def read_export(folder: Path) -> Export:
     require((folder / MANIFEST).is_file(), f"{folder}: not an export: it has no {MANIFEST}")
     facts = _read_manifest(folder)
+    # The host loads the core from the model, so these files are checked here instead.
+    data = [(folder / name).read_text(errors="replace") for name in facts["data_files"]]
+    if _digest(data) != facts["data_sha256"]:
+        raise CheckError(f"{folder}: {', '.join(facts['data_files'])} changed after the export")
     verilog = {
         f"source_{index}.v": (folder / name).read_text(encoding="utf-8", errors="replace")
         for index, name in enumerate(facts["files"])
@@ -75,7 +97,7 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
     path = folder / MANIFEST
     try:
         facts = json.loads(path.read_bytes())
-        if facts["generator"] == _GENERATOR and {"top", "files", "hardware", "ports"} <= set(facts):
+        if facts["generator"] == _GENERATOR and set(facts) >= _KEYS:
             return facts
     except (ValueError, KeyError, TypeError):
         pass

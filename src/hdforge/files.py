@@ -3,8 +3,7 @@
 import errno
 import os
 import secrets
-import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -54,9 +53,17 @@ def write_text(path: Path, text: str) -> None:
         file.write(text.encode())
 
 
-def prepare_report(path: Path, *, besides: str | None = None) -> None:
-    """A slip such as `--json model.hdm` must not cost the user a model or a data set."""
+def prepare_report(path: Path, *, starts_with: bytes, besides: Iterable[object] = ()) -> None:
+    """A slip such as `--json model.hdm` must not cost the user a file.
+
+    `path` may replace a file of its own kind, unless that is one of the command's other files.
+    """
     prepare_output(path)
-    is_other_output = besides is not None and Path(besides).resolve() == path.resolve()
-    if is_other_output or (path.is_file() and zipfile.is_zipfile(path)):
-        raise FileExistsError(errno.EEXIST, "a report must not replace a model or data", str(path))
+    taken = any(
+        Path(other).resolve() == path.resolve() for other in besides if isinstance(other, str)
+    )
+    if path.is_file():
+        with path.open("rb") as file:
+            taken |= file.read(len(starts_with)) not in (b"", starts_with)
+    if taken:
+        raise FileExistsError(errno.EEXIST, "a report must not replace this file", str(path))

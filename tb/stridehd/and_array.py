@@ -5,8 +5,9 @@ import numpy as np
 
 from hdforge.golden.stridehd.and_array import and_array
 from hdforge.tb.common.flow import TIMEOUT, FlowBench, payload
-from hdforge.tb.stridehd.expected import as_number, vote_words
-from hdforge.tb.stridehd.stimulus import generator, load_spec
+from hdforge.tb.common.words import as_number, generator
+from hdforge.tb.stridehd.expected import vote_words
+from hdforge.tb.stridehd.stimulus import load_spec
 
 
 @cocotb.test(**TIMEOUT)

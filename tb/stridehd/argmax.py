@@ -5,8 +5,9 @@ import numpy as np
 
 from hdforge.golden.stridehd.argmax import argmax
 from hdforge.tb.common.flow import TIMEOUT, FlowBench, payload
+from hdforge.tb.common.words import generator
 from hdforge.tb.stridehd.expected import result_word
-from hdforge.tb.stridehd.stimulus import generator, load_spec
+from hdforge.tb.stridehd.stimulus import load_spec
 
 
 @cocotb.test(**TIMEOUT)

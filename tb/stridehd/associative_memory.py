@@ -5,8 +5,8 @@ import numpy as np
 
 from hdforge.golden.stridehd.associative_memory import lookup
 from hdforge.tb.common.flow import TIMEOUT, FlowBench, payload
-from hdforge.tb.stridehd.expected import as_number
-from hdforge.tb.stridehd.stimulus import generator, load_spec
+from hdforge.tb.common.words import as_number, generator
+from hdforge.tb.stridehd.stimulus import load_spec
 
 
 @cocotb.test(**TIMEOUT)

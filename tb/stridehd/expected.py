@@ -6,10 +6,7 @@ from numpy.typing import NDArray
 from hdforge.golden import stridehd as golden
 from hdforge.spec.params import index_bits
 from hdforge.spec.stridehd import StrideModel
-
-
-def as_number(bits: NDArray[np.bool_]) -> int:
-    return int.from_bytes(np.packbits(bits, bitorder="little").tobytes(), "little")
+from hdforge.tb.common.words import as_number
 
 
 def vote_words(model: StrideModel, votes: NDArray[np.bool_]) -> list[int]:

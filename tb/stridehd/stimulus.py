@@ -1,12 +1,11 @@
 """What StrideHD's benches share: the core under test, and images that reach the corners."""
 
-import random
-
 import numpy as np
 from numpy.typing import NDArray
 
 from hdforge.spec.stridehd import StrideModel
 from hdforge.spec.stridehd_core import StrideCoreSpec, StrideHardware
+from hdforge.tb.common.words import generator
 from hdforge.tb.job import Job
 
 
@@ -14,11 +13,6 @@ def load_spec() -> tuple[StrideCoreSpec, int]:
     """The core's spec, and the latency that the block under test claims."""
     job = Job.load()
     return StrideCoreSpec(job.model, StrideHardware(**job.settings["set"])), job.settings["latency"]
-
-
-def generator() -> np.random.Generator:
-    """Follows cocotb's seed."""
-    return np.random.default_rng(random.getrandbits(32))
 
 
 def corner_images(model: StrideModel, count: int) -> NDArray[np.integer]:

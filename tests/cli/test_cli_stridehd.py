@@ -69,6 +69,8 @@ def test_retrained_tables_run_on_the_same_export(cli, trained):
     np.savez("swapped.npz", x=x, y=np.roll(y, 1))
     retrain = ("train", "stridehd", "--data", "swapped.npz", "--like", "m.hdm")
     assert cli(*retrain, "--out", "new.hdm").status == 0
+    np.savez("one class.npz", x=x[::2], y=y[::2])
+    assert cli(*retrain, "--data", "one class.npz", "--out", "x.hdm").refused("no image of")
     run = cli("sim", "new.hdm", "--rtl", "out", "--data", "swapped.npz", "--samples", 6)
     assert (run.status, run.report["predictions"]) == (0, [1, 0] * 3)
 
@@ -106,6 +108,25 @@ def test_a_core_that_never_answers_fails_in_time(cli):
     assert run.report["first_mismatch"]["stage"] == "output"
 
 
+def test_a_core_that_ignores_back_pressure_fails(cli):
+    save_model(random_model(), Path("m.hdm"))
+    hdforge.export_verilog("m.hdm", "out")
+    path = Path("out/stridehd_core.v")
+    path.write_text(path.read_text().replace("(m_axis_tready)", "(1'b1)"))
+    run = cli("sim", "m.hdm", "--rtl", "out", "--sim", "icarus", "--samples", 30)
+    assert (run.status, run.report["first_mismatch"]["stage"]) == (1, "output")
+
+
+def test_an_altered_table_file_fails_and_a_stale_one_goes(cli):
+    save_model(random_model(), Path("m.hdm"))
+    (name,) = hdforge.export_verilog("m.hdm", "out", settings={"tables": "loadable"})["data_files"]
+    Path("out", name).write_text("00000000\n")
+    run = cli("sim", "m.hdm", "--rtl", "out")
+    assert (run.status, name in run.err) == (1, True)
+    hdforge.export_verilog("m.hdm", "out")
+    assert not Path("out", name).exists()
+
+
 def test_two_exports_lint_together_and_hold_no_path_or_user_text(cli, trained):
     files = []
     for name, tables in (("first", "constant"), ("second", "loadable")):
@@ -133,6 +154,7 @@ def test_an_export_has_the_same_bytes_in_every_process(tmp_path):
     [
         ("windw: 4", "did you mean 'window'"),
         ("window: 40", "window"),
+        ("levels: yes", "levels is True"),
         ("levels: many", "levels is 'many'"),
         ("levels: 2\nlevels: 3", "line 2: key 'levels' is given twice"),
         ("levels: [2", "line 1"),
@@ -150,6 +172,7 @@ def test_no_output_replaces_data_or_a_model(cli, trained):
     before = [Path(name).read_bytes() for name in ("my data.npz", "m.hdm")]
     assert cli(*trained, "--out", "my data.npz").refused("not a model file")
     assert cli("info", "m.hdm", "--json", "m.hdm").refused("must not replace")
+    assert cli(*trained, "--out", "m.hdm", "--json", "small.yaml").refused("must not replace")
     assert cli("sim", "m.hdm", "--waves", "m.hdm").refused("must not replace")
     assert [Path(name).read_bytes() for name in ("my data.npz", "m.hdm")] == before
 

@@ -192,3 +192,11 @@ def test_real_idx_sets(name):
     training, spec = read_training_images(path)
     assert training.x.shape == (60000, 28, 28, 1) and training.classes == tuple("0123456789")
     assert len(read_test_images(path, spec).y) == 10000
+
+
+def test_a_dark_picture_is_scaled_like_the_others_beside_it(tmp_path):
+    for name, value in (("dark", 200), ("light", 60_000)):
+        (tmp_path / name).mkdir()
+        Image.fromarray(np.full((5, 7), value, np.uint16)).save(tmp_path / name / "a.png")
+    unlabelled, _ = read_unlabelled_images([tmp_path], GREY_SPEC)
+    assert np.array_equal(unlabelled, read_test_images(tmp_path, GREY_SPEC).x)

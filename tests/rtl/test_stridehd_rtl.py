@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 from dataclasses import replace
 
 import numpy as np
@@ -9,10 +10,7 @@ from hdforge.rtl.stridehd.core import StrideCore
 from hdforge.spec.stridehd_core import StrideCoreSpec, StrideHardware
 from hdforge.tools import SIMULATORS
 
-pytestmark = [
-    pytest.mark.parametrize("simulator", SIMULATORS),
-    pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable"),
-]
+pytestmark = pytest.mark.parametrize("simulator", SIMULATORS)
 
 SHIFTS = ((0, 0), (0, 1), (1, 1))
 PAPER = random_model(height=9, width=7, pool=(2, 2), levels=3, patterns=40, rows=3, classes=10)

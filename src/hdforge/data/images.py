@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,8 @@ from hdforge.data.dataset import Labelled, Part, locate
 from hdforge.data.folders import files_under, labelled_files
 from hdforge.data.idx import find_idx_images, read_idx, read_labelled_idx
 from hdforge.data.layout import channels_last, shaped_for, with_batch_axis
-from hdforge.data.pictures import SUFFIXES, read_picture, read_pictures
+from hdforge.data.pictures import SUFFIXES, read_pictures
 from hdforge.data.pixels import check_peak, fit_pixels, to_pixels
-from hdforge.progress import track
 from hdforge.spec.errors import InputError
 from hdforge.spec.image import ImageSpec
 
@@ -45,14 +45,16 @@ def read_unlabelled_images(
         raise InputError("no images were given")
     batches: list[NDArray[Any]] = []
     names: list[str] = []
-    for file in track(files, "Reading images"):
-        values, batch_names = _read_unlabelled(file, spec)
-        batches.append(_converted(values, spec, str(file)))
-        names += batch_names
-        check_size(len(names) * batches[0][0].nbytes, f"{file} and the images before it")
-    pixels = np.concatenate(batches)
-    check_peak(pixels, spec.peak, str(files[int(np.argmax([batch.max() for batch in batches]))]))
-    return pixels, names
+    # Pictures are converted together, as for `eval`: a dark one alone hides its scale.
+    for are_pictures, run in groupby(files, lambda file: file.suffix.lower() in SUFFIXES):
+        for group in [list(run)] if are_pictures else [[file] for file in run]:
+            values, batch_names = _read_unlabelled(group, spec)
+            source = str(group[0]) if len(group) == 1 else f"{group[0]} and the images after it"
+            batches.append(_converted(values, spec, source))
+            check_peak(batches[-1], spec.peak, source)
+            names += batch_names
+            check_size(len(names) * batches[0][0].nbytes, f"{source} and the images before it")
+    return np.concatenate(batches), names
 
 
 def _converted(values: NDArray[Any], spec: ImageSpec, source: str) -> NDArray[Any]:
@@ -86,10 +88,11 @@ def _unlabelled_files(path: Path) -> Iterator[Path]:
         raise InputError(f"{path}: holds no images")
 
 
-def _read_unlabelled(path: Path, spec: ImageSpec) -> tuple[NDArray[Any], list[str]]:
+def _read_unlabelled(group: list[Path], spec: ImageSpec) -> tuple[NDArray[Any], list[str]]:
+    path = group[0]
     suffix = path.suffix.lower()
     if suffix in SUFFIXES:
-        return read_picture(path)[None], [str(path)]
+        return read_pictures(group), list(map(str, group))
     read = read_unlabelled_array if suffix in (".npy", ".npz") else read_idx
     values = with_batch_axis(read(path), spec)
     return values, [f"{path}[{index}]" for index in range(len(values))]

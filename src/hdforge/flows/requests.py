@@ -13,6 +13,9 @@ from hdforge.spec.params import require
 
 Report = dict[str, Any]
 
+_DEFAULT_CYCLES = {"verilator": 2_000_000, "icarus": 9_800}
+_MOST_DEFAULT_SAMPLES = 300
+
 
 @dataclass(frozen=True, kw_only=True)
 class TrainRequest:
@@ -25,21 +28,28 @@ class TrainRequest:
 
 @dataclass(frozen=True, kw_only=True)
 class SimRequest:
-    data: Path | None
-    first: int
-    samples: int
+    data: Path | None = None
+    first: int = 0
+    samples: int | None = None
+    frames: int | None = None
     simulator: str
-    waves: bool
-    # A scratch folder, which holds the waveform afterwards.
+    waves: Path | None = None
+    # A scratch folder.
     folder: Path
 
     def __post_init__(self) -> None:
-        require(self.samples >= 1, f"samples is {self.samples}; it must be 1 or more")
+        for name, value in (("samples", self.samples), ("frames", self.frames)):
+            require(value is None or value >= 1, f"{name} is {value}; it must be 1 or more")
         require(self.first >= 0, f"first is {self.first}; samples count from 0")
 
-    def chosen(self, available: int) -> slice:
+    def count(self, cycles_each: int) -> int:
+        """The samples asked for, or else as many as take a few seconds."""
+        affordable = _DEFAULT_CYCLES[self.simulator] // cycles_each
+        return self.samples or min(max(affordable, 2), _MOST_DEFAULT_SAMPLES)
+
+    def chosen(self, available: int, *, cycles_each: int) -> slice:
         require(self.first < available, f"first is {self.first}, but there are {available} samples")
-        return slice(self.first, min(self.first + self.samples, available))
+        return slice(self.first, self.first + self.count(cycles_each))
 
 
 def accuracy_report(

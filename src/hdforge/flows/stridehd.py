@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from hdforge.data.dataset import listed
 from hdforge.data.images import read_test_images, read_training_images, read_unlabelled_images
 from hdforge.flows.requests import Report, TrainRequest, accuracy_report
 from hdforge.golden import stridehd as golden
 from hdforge.golden.stridehd.argmax import argmax
 from hdforge.spec.config import load_config
+from hdforge.spec.params import require
 from hdforge.spec.stridehd import StrideModel
 from hdforge.spec.stridehd_core import StrideCoreSpec, StrideHardware
 from hdforge.spec.stridehd_training import StrideTraining
@@ -33,7 +35,9 @@ def train(request: TrainRequest) -> tuple[StrideModel, Report]:
     else:
         image, classes = like.spec.image, like.spec.classes
         data = read_test_images(request.data, image, part="train")
-        data = replace(data, y=data.relabel(classes), classes=classes)
+        labels, absent = data.relabel(classes), [c for c in classes if c not in data.classes]
+        require(not absent, f"{data.source}: has no image of the class {listed(absent)}")
+        data = replace(data, y=labels, classes=classes)
     trained = trainer.train(data, image, settings, like=like)
     return trained.model, {
         "samples": len(data.y),

@@ -8,15 +8,14 @@ from numpy.typing import NDArray
 
 from hdforge.data.images import read_unlabelled_images
 from hdforge.driver.stridehd import decode_result, table_words
-from hdforge.export import Export
+from hdforge.export import Export, hex_lines
 from hdforge.flows.requests import Report, SimRequest
-from hdforge.flows.verdict import first_differing_stage, timing, verdict
+from hdforge.flows.verdict import first_differing_stage, steady_results, timing, verdict
 from hdforge.golden import stridehd as golden
 from hdforge.golden.stridehd.argmax import argmax
 from hdforge.rtl.common.verilog import to_verilog
 from hdforge.rtl.stridehd.core import StrideCore
-from hdforge.shipped import SAMPLE_IMAGES
-from hdforge.spec.image import ImageSpec
+from hdforge.shipped import SAMPLE_IMAGE, SAMPLE_IMAGES
 from hdforge.spec.params import require
 from hdforge.spec.stridehd import StrideModel
 from hdforge.spec.stridehd_core import StrideCoreSpec, StrideHardware
@@ -27,7 +26,6 @@ from hdforge.tb.stridehd.expected import port_values
 # The images, and where they are from.
 Stimulus = tuple[NDArray[np.integer], str]
 
-_SAMPLE_IMAGE = ImageSpec(height=28, width=28, peak=255)
 # Far more cycles than any pipeline is deep.
 _PATIENCE = 1000
 
@@ -50,7 +48,7 @@ def generate(model: StrideModel, settings: Mapping[str, Any], *, top: str) -> Ex
     data_files = {}
     if spec.loadable:
         facts["table_base"] = spec.table_base
-        data_files[f"{top}_tables.hex"] = "".join(f"{w:08x}\n" for w in table_words(model).tolist())
+        data_files[f"{top}_tables.hex"] = hex_lines(table_words(model).tolist())
     return Export(top, {f"{top}.v": netlist.text}, netlist.ports, facts, data_files)
 
 
@@ -62,32 +60,42 @@ def simulate(model: StrideModel, export: Export, given: Stimulus, request: SimRe
     images, source = given
     scores = golden.scores(model, images)
     expected = list(zip(argmax(scores).tolist(), scores.tolist(), strict=True))
-    record = _replay(spec, export, request, images, waves=request.waves)
+    record = _replay(spec, export, request, images, waves=bool(request.waves))
     got = [decode_result(r.data) if r.data and not r.user else None for r in record.results]
 
-    def find_stage(sample: int) -> str:
-        probed = _replay(spec, export, request, images[: sample + 1], probed_sample=sample).probed
-        return first_differing_stage(port_values(model, images[sample]), probed)
+    got += [None] * (len(expected) - len(got))
+    wrong = [index for index, result in enumerate(expected) if result != got[index]]
+    if not wrong and len(got) > len(expected):
+        wrong = [len(expected) - 1]
 
+    def explain(sample: int) -> Report:
+        probed = _replay(spec, export, request, images, probed_sample=sample).probed
+        stage = first_differing_stage(port_values(model, images[sample]), probed)
+        return {"stage": stage, "golden": expected[sample], "rtl": got[sample]}
+
+    sustained = timing(record, results=steady_results(len(images)))
     return {
         "data": source,
-        **verdict(expected, got, first=request.first, find_stage=find_stage),
-        **timing(record, per="sample"),
+        **verdict(len(images), wrong, request.first, explain),
+        "cycles_per_sample": sustained["cycles"],
+        "latency_cycles": sustained["latency_cycles"],
         "predictions": [result and result[0] for result in got],
     }
 
 
 def stimulus(model: StrideModel, request: SimRequest) -> Stimulus:
-    image = model.spec.image
-    if request.data is None and image != _SAMPLE_IMAGE:
+    image, cycles = model.spec.image, StrideCoreSpec(model, StrideHardware()).beats
+    require(request.frames is None, "--frames is for clips, and this model takes images")
+    if request.data is None and image != SAMPLE_IMAGE:
         # Each image has its own brightness, so that every threshold sees both sides.
         rng = np.random.default_rng(0)
-        count = request.first + request.samples
+        count = request.first + request.count(cycles)
         levels = [rng.random(image.shape) ** rng.uniform(0.2, 5) for _ in range(count)]
         pixels = (np.array(levels[request.first :]) * (image.max_value + 1)).astype(image.dtype)
         return pixels, "random images"
+    source = str(request.data or "shipped Fashion-MNIST images")
     images, _ = read_unlabelled_images([request.data or SAMPLE_IMAGES], image)
-    return images[request.chosen(len(images))], str(request.data or "shipped Fashion-MNIST images")
+    return images[request.chosen(len(images), cycles_each=cycles)], source
 
 
 def _replay(
@@ -106,6 +114,7 @@ def _replay(
         job=request.folder,
         simulator=request.simulator,
         patience=_PATIENCE,
+        steady=steady_results(len(images)),
         probes=() if probed_sample is None else _probes(spec, export.top, probed_sample),
         waves=waves,
     )
@@ -123,3 +132,6 @@ def _probes(spec: StrideCoreSpec, top: str, sample: int) -> list[Probe]:
         )
         for name, block in core.stages.items()
     ]
+
+
+demonstration = stimulus

@@ -1,51 +1,39 @@
 """What a simulation showed: mismatches, where the first one arose, and cycles."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import zip_longest
 
 from hdforge.flows.requests import Report
 from hdforge.tb.harness import Record
 
-_NO_RESULT = "no result"
+_MOST_STALLED = 64
 
 
 def verdict(
-    expected: Sequence[object],
-    got: Sequence[object | None],
-    *,
-    first: int,
-    find_stage: Callable[[int], str],
+    samples: int, wrong: Sequence[int], first: int, explain: Callable[[int], Report]
 ) -> Report:
-    """A result that is missing, surplus or has unknown bits (None) is a mismatch too."""
-    pairs = list(zip_longest(expected, got, fillvalue=_NO_RESULT))
-    wrong = [index for index, (golden, rtl) in enumerate(pairs) if golden != rtl]
-    report: Report = {"samples": len(expected), "mismatches": len(wrong)}
+    """`wrong` counts from the first sample simulated, which is number `first` of the data."""
+    report: Report = {"samples": samples, "mismatches": len(wrong)}
     if wrong:
-        golden, rtl = pairs[wrong[0]]
-        sample = min(wrong[0], len(expected) - 1)
-        report["first_mismatch"] = {
-            "sample": first + sample,
-            "stage": find_stage(sample),
-            "golden": golden,
-            "rtl": "an invalid result" if rtl is None else rtl,
-        }
+        report["first_mismatch"] = {"sample": first + wrong[0], **explain(wrong[0])}
     return report
 
 
-def first_differing_stage(
-    expected: Mapping[str, Sequence[int]], probed: Mapping[str, Sequence[int | None]]
-) -> str:
-    return next((stage for stage in expected if expected[stage] != probed[stage]), "output")
+def first_differing_stage(expected: Mapping[str, object], observed: Mapping[str, object]) -> str:
+    return next((stage for stage in expected if expected[stage] != observed[stage]), "output")
 
 
-def timing(record: Record, *, per: str, warm_up: int = 0) -> Report:
-    """The sustained rate after `warm_up` results, and the first frame's last beat to its result."""
-    cycles = [result.cycle for result in record.results]
-    steady = cycles[warm_up:]
+def steady_results(total: int) -> int:
+    """The results that come at full speed, to be timed. The rest meet idles and back-pressure."""
+    return total - min(total // 3, _MOST_STALLED)
+
+
+def timing(record: Record, *, results: int, warm_up: int = 0) -> Report:
+    """Cycles between the first `results` results, and from the first frame's end to its result.
+
+    The first `warm_up` results are left out, if two remain.
+    """
+    cycles = [result.cycle for result in record.results[:results]]
+    steady = cycles[warm_up:] if len(cycles) > warm_up + 1 else cycles
     rate = (steady[-1] - steady[0]) / (len(steady) - 1) if len(steady) > 1 else None
-    return {
-        f"cycles_per_{per}": int(rate) if rate and rate.is_integer() else rate,
-        "latency_cycles": cycles[0] - record.frame_ends[0]
-        if cycles and record.frame_ends
-        else None,
-    }
+    latency = cycles[0] - record.frame_ends[0] if cycles and record.frame_ends else None
+    return {"cycles": int(rate) if rate and rate.is_integer() else rate, "latency_cycles": latency}

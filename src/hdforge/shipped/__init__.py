@@ -2,9 +2,13 @@
 
 from pathlib import Path
 
+from hdforge.spec.image import ImageSpec
+
 FOLDER = Path(__file__).parent
 SAMPLE_IMAGES = FOLDER / "fashion-sample.npz"
-DEFAULT_MODEL = "fashion-demo"
+SAMPLE_IMAGE = ImageSpec(height=28, width=28, peak=255)
+# The models that `hdforge sim` checks when it is given none.
+DEMONSTRATIONS = ("fashion-demo", "fashion-hd")
 
 
 def shipped_models() -> dict[str, Path]:

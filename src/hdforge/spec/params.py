@@ -4,7 +4,15 @@ import difflib
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PositiveInt, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PositiveInt,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from hdforge.spec.errors import InputError
 
@@ -23,6 +31,17 @@ class Params(BaseModel):
     """Frozen parameters that refuse unknown keys."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_yes_and_no(cls, value: object, info: ValidationInfo) -> object:
+        # YAML reads `yes` as True, which pydantic would take for 1.
+        if (
+            isinstance(value, bool)
+            and cls.model_fields[str(info.field_name)].annotation is not bool
+        ):
+            raise ValueError("yes or no makes no sense here")
+        return value
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], *, source: str) -> Self:
@@ -60,3 +79,12 @@ def ceil_div(dividend: int, divisor: int) -> int:
 def index_bits(count: int) -> int:
     """Bits that tell `count` things apart."""
     return (count - 1).bit_length()
+
+
+def field_bits(count: int) -> int:
+    """As `index_bits`, but never 0: Verilog has no empty signals."""
+    return max(index_bits(count), 1)
+
+
+def power_of_two_from(least: int) -> int:
+    return 1 << index_bits(least)

@@ -21,6 +21,17 @@ from hdforge.train.stridehd.retraining import Addressed, retrain
 from hdforge.train.stridehd.single_pass import Subset, make_subsets
 from hdforge.train.stridehd.windows import Windows, default_pool, plan_windows
 
+# What still applies when only the tables are trained.
+_TABLE_SETTINGS = (
+    "seed",
+    "validation_share",
+    "subsets",
+    "rare_share",
+    "epochs",
+    "counter_limit",
+    "margin",
+)
+
 
 @dataclass(frozen=True)
 class Trained:
@@ -51,6 +62,7 @@ def train(
         model, patterns_drawn = _blank_model(spec, windows, data.x, settings)
         _require_memory(model, len(labels), patterns_drawn, settings.rows_drawn)
     else:
+        record = like.spec.training | {key: record[key] for key in _TABLE_SETTINGS}
         model = replace(like, spec=like.spec.model_copy(update={"training": record}))
         _require_memory(model, len(labels), 0, model.rows)
 

@@ -1,0 +1,91 @@
+"""Inference through the core's AXI ports."""
+
+import random
+from typing import Any
+
+import cocotb
+import numpy as np
+from cocotb.triggers import ClockCycles, FallingEdge
+from cocotb.utils import get_sim_steps
+
+from hdforge.rtl.hd.core import cycles_per_frame
+from hdforge.tb.clocking import PERIOD_NS, reset
+from hdforge.tb.common.flow import TIMEOUT
+from hdforge.tb.hd.bench import CoreBench
+from hdforge.tb.hd.block import corner_frames
+
+
+@cocotb.test(**TIMEOUT)
+async def matches_golden_across_clips(dut: Any) -> None:
+    bench = await CoreBench(dut, idle=0.3, back_pressure=0.8).started()
+    window = bench.spec.shape.window
+    matches = await bench.check(2 * window + 6, starts=(0, 1, window + 3))
+    assert {match.frames for match in matches} == set(range(1, window + 1))
+    await bench.expect_silence(100)
+
+
+@cocotb.test(**TIMEOUT)
+async def sustains_the_predicted_rate(dut: Any) -> None:
+    bench = await CoreBench(dut).started()
+    bench.send(corner_frames(bench.spec, 4))
+    times = [(await bench.sink.recv()).sim_time_end for _ in range(4)]
+    cycles = np.diff(times) // get_sim_steps(PERIOD_NS, "ns")
+    assert set(cycles.tolist()) == {cycles_per_frame(bench.spec)}
+
+
+@cocotb.test(**TIMEOUT)
+async def serves_the_bus_and_loses_nothing_while_the_output_is_blocked(dut: Any) -> None:
+    bench = await CoreBench(dut).started()
+    bench.sink.pause = True
+    frames = corner_frames(bench.spec, 7)
+    bench.send(frames)
+    await ClockCycles(dut.aclk, 4 * cycles_per_frame(bench.spec) + 5 * bench.spec.beats)
+    assert (dut.m_axis_tvalid.value, dut.s_axis_tready.value) == (1, 0)
+    await bench.check_model()
+    bench.sink.pause = False
+    await bench.expect(frames)
+
+
+@cocotb.test(**TIMEOUT)
+async def handles_ties_one_class_and_none(dut: Any) -> None:
+    bench = await CoreBench(dut).started()
+    model = bench.spec.model
+    for count in (bench.spec.class_slots, 1, 0):
+        await bench.load(
+            model.with_classes(list(map(str, range(count))), model.counters[[0] * count])
+        )
+        for match in await bench.check(2):
+            assert (match.label, match.runner_up) == (
+                0 if count else None,
+                1 if count > 1 else None,
+            )
+
+
+@cocotb.test(**TIMEOUT)
+async def flags_frames_of_the_wrong_length(dut: Any) -> None:
+    bench = await CoreBench(dut, idle=0.1, back_pressure=0.2).started()
+    size, beat = bench.spec.shape.features, bench.spec.beat_bytes
+    lengths = {1, size - beat, size - 1, size + 1, size + beat, 2 * size}
+    for length in sorted(length for length in lengths if 0 < length != size):
+        starts_clip = length == size + 1
+        bench.send(np.zeros((1, length), np.uint8), starts=[0] * starts_clip)
+        frames = corner_frames(bench.spec, 3)[1:2]
+        bench.send(frames)
+        assert await bench.result() is None
+        await bench.expect(frames, starts=[0] * starts_clip)
+
+
+@cocotb.test(**TIMEOUT)
+async def survives_a_reset_at_any_cycle(dut: Any) -> None:
+    bench = await CoreBench(dut, back_pressure=0.3).started()
+    for learning in (False, True, False, True):
+        if learning:
+            await bench.drive("start_learning", bench.spec.shape.classes[0])
+        bench.send(corner_frames(bench.spec, 3))
+        await ClockCycles(dut.aclk, random.randrange(1, 3 * cycles_per_frame(bench.spec)))
+        await FallingEdge(dut.aclk)
+        bench.source.clear()
+        await reset(dut)
+        bench.sink.clear()
+        await bench.load(bench.spec.model)
+        await bench.check(2)
