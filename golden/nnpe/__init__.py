@@ -1,0 +1,1 @@
+"""The NNPE: executes an encoded program on its packed weights."""

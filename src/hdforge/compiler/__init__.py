@@ -1,0 +1,1 @@
+"""ONNX in, NNPE program out: import, quantise, lay out."""
