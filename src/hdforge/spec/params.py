@@ -10,8 +10,7 @@ from pydantic import (
     ConfigDict,
     PositiveInt,
     ValidationError,
-    ValidationInfo,
-    field_validator,
+    model_validator,
 )
 
 from hdforge.spec.errors import InputError
@@ -32,16 +31,15 @@ class Params(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    @field_validator("*", mode="before")
+    @model_validator(mode="before")
     @classmethod
-    def _refuse_yes_and_no(cls, value: object, info: ValidationInfo) -> object:
+    def _refuse_yes_and_no(cls, values: object) -> object:
         # YAML reads `yes` as True, which pydantic would take for 1.
-        if (
-            isinstance(value, bool)
-            and cls.model_fields[str(info.field_name)].annotation is not bool
-        ):
-            raise ValueError("yes or no makes no sense here")
-        return value
+        for key, value in values.items() if isinstance(values, dict) else ():
+            field = cls.model_fields.get(key)
+            if isinstance(value, bool) and field and field.annotation not in (bool, bool | None):
+                raise ValueError(f"{key} is {value}: yes or no makes no sense here")
+        return values
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], *, source: str) -> Self:
