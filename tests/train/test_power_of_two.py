@@ -9,9 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
+from hdforge.compiler.onnx_import import import_onnx
+from hdforge.compiler.quantise import quantise
+from hdforge.compiler.reference import run_reference, to_codes, to_floats
 from hdforge.spec.errors import InputError
+from hdforge.spec.network import Conv, Recurrence
 from hdforge.spec.nnpe_numbers import WEIGHT_BITS, weight_magnitudes
-from hdforge.train.power_of_two import Distillation, distil
+from hdforge.spec.quantisation import Quantisation
+from hdforge.train.power_of_two import Distillation, distil, export_onnx
 from hdforge.train.power_of_two.quantiser import Quantiser, nearest_power
 from hdforge.train.power_of_two.student import round_widths
 from hdforge.train.power_of_two.training import distillation_loss
@@ -168,6 +173,29 @@ def test_every_weight_is_a_power_of_two_of_the_reported_width(teacher, student):
 
 def test_the_student_classifies(student, samples):
     assert (student.module(samples[0]).argmax(1) == samples[1]).float().mean() > 0.95
+
+
+def as_compiled(name, weight):
+    """In the NNPE's order: inputs channel-last, and an LSTM's gates as ONNX has them."""
+    if name.startswith("lstm"):
+        return weight.unflatten(0, (4, -1))[[0, 3, 1, 2]].flatten(0, 1)
+    if name == "head.2.weight":
+        weight = weight.unflatten(1, (6, 4, 4))
+    return weight.movedim(1, -1)
+
+
+def test_the_student_compiles_with_no_weight_changed(student, samples, tmp_path):
+    x = samples[0].numpy()
+    export_onnx(student.module, x, tmp_path / "student.onnx")
+    network = quantise(import_onnx(tmp_path / "student.onnx"), x, Quantisation())
+    compiled = [layer.weights for layer in network.layers if isinstance(layer, Conv | Recurrence)]
+    for layer, weights in zip(student.layers, compiled, strict=True):
+        learned = as_compiled(layer.name, student.module.state_dict()[layer.name])
+        assert np.array_equal(over_peak(weights.values()), over_peak(learned.numpy())), layer.name
+        assert weights.bits <= layer.bits
+    codes = run_reference(network, to_codes(network, x))[network.output.tensor]
+    expected = student.module(samples[0]).detach().numpy()
+    assert np.linalg.norm(to_floats(network, codes) - expected) < 0.05 * np.linalg.norm(expected)
 
 
 def test_the_bit_loss_is_what_lowers_the_widths(samples):
