@@ -53,7 +53,7 @@ def build_parser() -> argparse.ArgumentParser:
                 dest="settings",
                 action=_Setting,
                 metavar="KEY=VALUE",
-                help="a hardware parameter, such as pixels_per_beat=28 or tables=loadable",
+                help="a hardware parameter; each core's manual page lists its own",
             )
         sub.add_argument("--json", metavar="FILE", help="also write the report as JSON")
         return sub.add_argument
@@ -67,7 +67,22 @@ def build_parser() -> argparse.ArgumentParser:
     add("--like", metavar="MODEL", help="retrain only this model's tables, for the same hardware")
     add("--out", required=True, metavar="MODEL")
 
-    verb("info", "show a model's shape, size and predicted cycles")
+    add = verb("compile", "quantise an ONNX network for the NNPE", model=False, hardware=True)
+    add("network", metavar="NET.onnx")
+    add("--calibration", required=True, metavar="PATH", help="typical input: arrays or images")
+    add("--preset", metavar="NAME", help="the engine: hydrate (the default), lstm or small")
+    add("--bits", choices=["auto", "2", "3", "4"], help="of each weight; auto chooses by layer")
+    add("--preprocess", metavar="NAME", help="for images: imagenet, unit, signed, raw or caffe")
+    add("--mean", metavar="R,G,B", help="for images: the input is (pixel / 255 - mean) / std")
+    add("--std", metavar="R,G,B")
+    add("--resize", metavar="N", help="for images: the shorter side before the centre is cut out")
+    add("--classes", metavar="FILE", help="a name for each output, one a line")
+    add("--input-shape", metavar="C,H,W", help="one sample's shape, if the file leaves it open")
+    add("--output", metavar="NAME", help="the graph output to keep, if there are several")
+    add("--out", required=True, metavar="MODEL")
+
+    add = verb("info", "show a model's shape, size and predicted cycles")
+    add("--disassemble", action="store_true", help="list a compiled network's program")
 
     add = verb("eval", "measure the golden model's accuracy")
     add("--data", required=True, metavar="PATH", help="labelled data; its test part if it has one")

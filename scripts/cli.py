@@ -15,6 +15,7 @@ from hdforge.spec.errors import CheckError, InputError
 
 _CALLS = {
     "train": "train_model",
+    "compile": "compile_onnx",
     "eval": "evaluate",
     "sim": "simulate",
     "export": "export_verilog",

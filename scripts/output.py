@@ -9,6 +9,7 @@ from tabulate import tabulate
 Report = Mapping[str, Any]
 
 _LISTED = 12
+_APART = ("layers", "notices")
 
 
 def describe(verb: str, report: Report, options: Report) -> str:
@@ -34,8 +35,23 @@ def describe(verb: str, report: Report, options: Report) -> str:
             from hdforge.synth.compare import format_comparison
 
             return format_comparison(report)
-    rows = [(key.replace("_", " "), _value(key, value)) for key, value in report.items()]
-    return tabulate(rows, tablefmt="plain", disable_numparse=True)
+    if "program" in report:
+        return "\n".join(report["program"])
+    rows = [
+        (key.replace("_", " "), _value(key, value))
+        for key, value in report.items()
+        if key not in _APART
+    ]
+    parts = [_layers(report["layers"])] if "layers" in report else []
+    parts.append(tabulate(rows, tablefmt="plain", disable_numparse=True))
+    return "\n\n".join([*parts, *(f"Notice: {notice}" for notice in report.get("notices", []))])
+
+
+def _layers(layers: list[Report]) -> str:
+    rows = [[_value(key, value) for key, value in layer.items()] for layer in layers]
+    headers = [key.replace("_", " ") for key in layers[0]]
+    alignment = ["left"] * 3 + ["right"] * (len(headers) - 3)
+    return tabulate(rows, headers, colalign=alignment, disable_numparse=True)
 
 
 def _value(key: str, value: Any) -> str:
@@ -44,10 +60,14 @@ def _value(key: str, value: Any) -> str:
     if key == "classes":
         more = ", ..." if len(value) > _LISTED else ""
         return f"{len(value)}: {', '.join(value[:_LISTED])}{more}"
-    if key.endswith("accuracy"):
+    if key.endswith(("accuracy", "error", "lane_use")):
         return f"{value:.2%}"
     if key in ("table_bits", "model_bits"):
         return f"{value:,} ({value / 8192:,.1f} KiB)"
+    if isinstance(value, dict):
+        return ", ".join(f"{name}={each}" for name, each in value.items())
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, list):
         return " x ".join(map(str, value))
     if isinstance(value, int | float):
@@ -88,9 +108,15 @@ def _simulation(report: Report, options: Report) -> str:
 def _mismatch(run: Report, options: Report) -> str:
     first = run["first_mismatch"]
     frame = f", frame {first['frame']}," if "frame" in first else ""
+    where = f"the stage '{first['stage']}'"
+    if "coordinate" in first:
+        y, x, channel = first["coordinate"]
+        where = f"the layer '{first['stage']}' at y {y}, x {x}, channel {channel}"
+        where += f", instruction {first['instruction']}"
+    rtl = "no valid result" if first["rtl"] is None else first["rtl"]
     return (
-        f"sample {first['sample']}{frame} differs, first in the stage '{first['stage']}'\n"
-        f"  golden: {first['golden']}\n  RTL:    {first['rtl'] or 'no valid result'}\n"
+        f"sample {first['sample']}{frame} differs, first in {where}\n"
+        f"  golden: {first['golden']}\n  RTL:    {rtl}\n"
         f"for its waveform, {_waveform_advice(run, options)}"
     )
 

@@ -6,10 +6,10 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from hdforge.spec.errors import CheckError
-from hdforge.synth.netlist import TOP_BLOCK, Block
+from hdforge.synth.netlist import TOP_BLOCK, Part
 from hdforge.synth.primitives import Arc, Bits, bits, pins, primitive
 
-# A block's name, and the number of a net inside it.
+# A part's name, and the number of a net inside it.
 Net = tuple[str, int | str]
 
 
@@ -18,30 +18,31 @@ class DeepestPath(NamedTuple):
     end: str
 
 
-def deepest_paths(blocks: Sequence[Block], *, target: str) -> dict[str, DeepestPath]:
-    """For each block, the deepest path that ends in it, wherever the path starts."""
-    levels = _net_levels(blocks, target=target)
-    return {block.name: _deepest_path(block, levels, target=target) for block in blocks}
+def deepest_paths(parts: Sequence[Part], *, target: str) -> dict[str, DeepestPath]:
+    """For each part, the deepest path that ends in it, wherever the path starts."""
+    levels = _net_levels(parts, target=target)
+    return {part.name: _deepest_path(part, levels, target=target) for part in parts}
 
 
-def _arcs(block: Block, *, target: str) -> Iterator[tuple[str, str, Arc]]:
-    """Each arc inside the block or over its boundary, after the blocks it leaves and enters."""
-    for cell in block.cells.values():
+def _arcs(part: Part, *, target: str) -> Iterator[tuple[str, str, Arc]]:
+    """Each arc inside the part or over its boundary, after the parts it leaves and enters."""
+    for cell in part.cells.values():
         for arc in primitive(cell["type"], target=target).arcs(cell):
-            yield block.name, block.name, arc
-    for name, outer_bits in block.connections.items():
-        port = block.module["ports"][name]
-        for outer, inner in zip(outer_bits, port["bits"], strict=False):
-            if port["direction"] == "input":
-                yield TOP_BLOCK, block.name, Arc([outer], [inner], 0)
-            else:
-                yield block.name, TOP_BLOCK, Arc([inner], [outer], 0)
+            yield part.name, part.name, arc
+    for holder, connections in part.uses:
+        for name, outer_bits in connections.items():
+            port = part.module["ports"][name]
+            for outer, inner in zip(outer_bits, port["bits"], strict=False):
+                if port["direction"] == "input":
+                    yield holder, part.name, Arc([outer], [inner], 0)
+                else:
+                    yield part.name, holder, Arc([inner], [outer], 0)
 
 
-def _net_levels(blocks: Sequence[Block], *, target: str) -> dict[Net, int]:
+def _net_levels(parts: Sequence[Part], *, target: str) -> dict[Net, int]:
     drivers: defaultdict[Net, dict[Net, int]] = defaultdict(dict)
-    for block in blocks:
-        for source, sink, arc in _arcs(block, target=target):
+    for part in parts:
+        for source, sink, arc in _arcs(part, target=target):
             inputs: list[Net] = [(source, bit) for bit in arc.inputs if isinstance(bit, int)]
             for output in arc.outputs:
                 costs = drivers[sink, output]
@@ -58,39 +59,39 @@ def _net_levels(blocks: Sequence[Block], *, target: str) -> dict[Net, int]:
     return levels
 
 
-def _deepest_path(block: Block, levels: dict[Net, int], *, target: str) -> DeepestPath:
+def _deepest_path(part: Part, levels: dict[Net, int], *, target: str) -> DeepestPath:
     def depth(nets: Bits) -> int:
-        return max((levels.get((block.name, bit), 0) for bit in nets), default=0)
+        return max((levels.get((part.name, bit), 0) for bit in nets), default=0)
 
     paths = []
     cell_ends = [
         (depth(bits(cell, pin)), name, pin)
-        for name, cell in block.cells.items()
+        for name, cell in part.cells.items()
         if primitive(cell["type"], target=target).ends_paths
         for pin in pins(cell, "input")
     ]
     if cell_ends:
         deepest, name, pin = max(cell_ends)
-        end = f"{block.name}.{_source_name(block, name)} ({block.cells[name]['type']} pin {pin})"
+        end = f"{part.name}.{_source_name(part, name)} ({part.cells[name]['type']} pin {pin})"
         paths.append(DeepestPath(deepest, end))
-    if block.name == TOP_BLOCK:
+    if part.name == TOP_BLOCK:
         paths += [
             DeepestPath(depth(port["bits"]), f"output port {name}")
-            for name, port in block.module["ports"].items()
+            for name, port in part.module["ports"].items()
             if port["direction"] == "output"
         ]
     return max(paths, default=DeepestPath(0, ""))
 
 
-def _source_name(block: Block, cell_name: str) -> str:
+def _source_name(part: Part, cell_name: str) -> str:
     """What the Verilog calls a cell: a memory keeps its name; a flip-flop takes its output's."""
-    cell = block.cells[cell_name]
+    cell = part.cells[cell_name]
     outputs = bits(cell, *pins(cell, "output"))
     if not cell["hide_name"] or not outputs:
         return cell_name
     names = [
         f"{name}[{net['bits'].index(outputs[0])}]" if len(net["bits"]) > 1 else name
-        for name, net in block.module["netnames"].items()
+        for name, net in part.module["netnames"].items()
         if not net["hide_name"] and outputs[0] in net["bits"]
     ]
     # Amaranth's temporaries have a `$` in their names.

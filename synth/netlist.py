@@ -1,6 +1,6 @@
 """A mapped netlist, split into the top module's instances, and the area of each."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,44 +12,50 @@ CELL_AREA_KEYS = ("luts", "ffs", "dsps", "brams", "urams")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Block:
+class Part:
+    """A module that was synthesised by itself. One part stands for all its copies in a block."""
+
     name: str
+    # The instance of the top module that it is, or lies in.
+    block: str
     module_name: str
     module: Mapping[str, Any]
     # The primitives inside, by name.
     cells: Mapping[str, Cell]
-    # The top module's nets on each port; empty for the top itself.
-    connections: Mapping[str, Any]
+    copies: int
+    # For each instance: the part that holds it, and that part's nets on each port.
+    uses: list[tuple[str, Mapping[str, Any]]]
 
 
-def split_blocks(netlist: Mapping[str, Any], *, top: str) -> list[Block]:
-    """The instances in Yosys's JSON netlist, and last whatever else is in the top module."""
+def split_parts(netlist: Mapping[str, Any], *, top: str) -> list[Part]:
+    """The modules in Yosys's JSON netlist, and last whatever else is in the top module."""
     modules = {
         name: module
         for name, module in netlist["modules"].items()
         if name == top or not {"blackbox", "whitebox"} & module["attributes"].keys()
     }
-    cells = modules[top]["cells"]
-    blocks = [
-        Block(
-            name=f"{name} (instance)" if name == TOP_BLOCK else name,
-            module_name=cell["type"],
-            module=modules[cell["type"]],
-            cells=modules[cell["type"]]["cells"],
-            connections=cell["connections"],
-        )
-        for name, cell in cells.items()
-        if cell["type"] in modules
-    ]
-    rest = {name: cell for name, cell in cells.items() if cell["type"] not in modules}
-    return [
-        *blocks,
-        Block(name=TOP_BLOCK, module_name=top, module=modules[top], cells=rest, connections={}),
-    ]
+
+    def parts(name: str, block: str, module_name: str, copies: int, uses: list[Any]) -> list[Part]:
+        module, found = modules[module_name], []
+        inner, primitives = defaultdict(list), {}
+        for instance, cell in module["cells"].items():
+            if cell["type"] not in modules:
+                primitives[instance] = cell
+                continue
+            own = f"{instance} (instance)" if instance == TOP_BLOCK else instance
+            key = own if name == TOP_BLOCK else f"{name}.{cell['type']}"
+            inner[key, cell["type"]].append((name, cell["connections"]))
+        for (key, kind), each in inner.items():
+            found += parts(key, key if name == TOP_BLOCK else block, kind, copies * len(each), each)
+        this = {"module_name": module_name, "module": module, "cells": primitives}
+        return [*found, Part(name=name, block=block, copies=copies, uses=uses, **this)]
+
+    return parts(TOP_BLOCK, TOP_BLOCK, top, 1, [])
 
 
-def count_cells(block: Block) -> Counter[str]:
-    return Counter(cell["type"] for cell in block.cells.values())
+def count_cells(part: Part) -> Counter[str]:
+    each = Counter(cell["type"] for cell in part.cells.values())
+    return Counter({kind: count * part.copies for kind, count in each.items()})
 
 
 def area(cells: Mapping[str, int], *, target: str) -> dict[str, float]:

@@ -12,7 +12,7 @@ from hdforge.progress import log
 from hdforge.spec.params import require
 from hdforge.synth.depth import deepest_paths
 from hdforge.synth.documents import Manifest
-from hdforge.synth.netlist import area, count_cells, split_blocks
+from hdforge.synth.netlist import area, count_cells, split_parts
 from hdforge.synth.primitives import PRIMITIVES
 from hdforge.synth.process import run_yosys
 from hdforge.synth.staging import stage_sources
@@ -66,8 +66,14 @@ def synthesise(folder: Path, *, target: str) -> dict[str, Any]:
 def _report(
     netlist: Mapping[str, Any], memory_bits: Mapping[str, int], *, top: str, target: str
 ) -> dict[str, Any]:
-    blocks = split_blocks(netlist, top=top)
-    paths = deepest_paths(blocks, target=target)
+    parts = split_parts(netlist, top=top)
+    part_paths = deepest_paths(parts, target=target)
+    cells: dict[str, Counter[str]] = {part.block: Counter() for part in parts}
+    bits = dict.fromkeys(cells, 0)
+    for part in parts:
+        cells[part.block] += count_cells(part)
+        bits[part.block] += memory_bits[part.module_name] * part.copies
+    paths = {name: max(part_paths[p.name] for p in parts if p.block == name) for name in cells}
 
     def figures(cells: Counter[str], bits: int, *, deepest_in: str) -> dict[str, Any]:
         return {
@@ -78,8 +84,6 @@ def _report(
             "cells": dict(sorted(cells.items())),
         }
 
-    cells = {block.name: count_cells(block) for block in blocks}
-    bits = {block.name: memory_bits[block.module_name] for block in blocks}
     deepest_block = max(paths, key=lambda name: paths[name])
     return {
         "target": target,

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from hdforge.export import Export
 from hdforge.progress import log
+from hdforge.spec.params import power_of_two_from
 from hdforge.tb.runner import run_bench
 
-PROGRESS_MARK = "results so far:"
+PROGRESS_MARK = "simulated so far:"
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,15 @@ class Probe:
     valid: str
     signals: Sequence[str]
     transfers: range = range(2**31 - 1)
+
+
+@dataclass(frozen=True)
+class MemoryModel:
+    """At least `size` bytes that answer after `latency` cycles, with a beat in `share` of all cycles."""
+
+    size: int
+    latency: int
+    share: float
 
 
 @dataclass(frozen=True)
@@ -49,7 +59,8 @@ def replay(
     job: Path,
     simulator: str,
     patience: int,
-    steady: int,
+    steady: int = 0,
+    memory: MemoryModel | None = None,
     probes: Sequence[Probe] = (),
     waves: bool = False,
 ) -> Record:
@@ -61,11 +72,16 @@ def replay(
 
     for name in ("beats.bin", "accesses.bin"):
         (job / name).write_bytes(b"")
-    (job / "steady.txt").write_text(f"{steady}\n")
-    harness = _macros(export, patience) + Path(__file__).with_suffix(".v").read_text()
+    latency, share = (memory.latency, round(256 * memory.share)) if memory else (0, 0)
+    (job / "timing.txt").write_text(f"{min(patience, 2**31)} {steady} {latency} {share}\n")
+    sources = {
+        "harness.v": _macros(export, memory) + _source("harness.v"),
+        "probes.v": _probe_module(probes),
+        **({"axi_memory.v": _source("axi_memory.v")} if memory else {}),
+    }
     run_bench(
         bench,
-        sources={"harness.v": harness, "probes.v": _probe_module(probes), **export.verilog},
+        sources=sources | dict(export.verilog),
         top="harness",
         simulator=simulator,
         folder=job,
@@ -97,17 +113,24 @@ def _rows(path: Path) -> list[list[str]]:
     return [line.split() for line in path.read_text().splitlines()]
 
 
-def _macros(export: Export, patience: int) -> str:
-    ports = export.ports
+def _source(name: str) -> str:
+    return Path(__file__).with_name(name).read_text()
+
+
+def _macros(export: Export, memory: MemoryModel | None) -> str:
+    ports, bus_bytes = export.ports, export.ports.get("m_axi_wstrb", 1)
+    # The memory is rounded up, so that other jobs find the same build in the cache.
     values = {
         "CORE": export.top,
-        "PATIENCE": patience,
-        "IN_BYTES": ports["s_axis_tkeep"],
+        "STREAMS": ports.get("s_axis_tvalid"),
+        "IN_BYTES": ports.get("s_axis_tkeep", 1),
         "IN_USER_BITS": ports.get("s_axis_tuser"),
-        "OUT_BYTES": ports["m_axis_tdata"] // 8,
-        "OUT_USER_BITS": ports["m_axis_tuser"],
+        "OUT_BYTES": ports.get("m_axis_tdata", 8) // 8,
+        "OUT_USER_BITS": ports.get("m_axis_tuser", 1),
         "IRQ": ports.get("irq"),
         "ADDRESS_BITS": ports.get("s_axil_awaddr"),
+        "BUS_BYTES": bus_bytes,
+        "MEMORY_WORDS": memory and power_of_two_from(max(memory.size, 1 << 20)) // bus_bytes,
     }
     return "".join(f"`define {name} {value}\n" for name, value in values.items() if value)
 

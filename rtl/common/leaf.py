@@ -21,6 +21,8 @@ class Leaf(wiring.Component):
 
     module_name: str
     has_reset = False
+    # Synthesised once and by itself, not flattened into its block. Its outputs must be registers.
+    apart = False
 
     def define(self) -> Module:
         raise NotImplementedError
@@ -30,6 +32,8 @@ class Leaf(wiring.Component):
         ports.append(("i", "clk", ClockSignal()))
         if self.has_reset:
             ports.append(("i", "rst", ResetSignal()))
+        if self.apart:
+            ports.append(("a", "keep_hierarchy", 1))
         return Instance(platform.add(self), *ports)
 
 

@@ -1,6 +1,6 @@
 """Small pieces of pipelines that never stall."""
 
-from amaranth.hdl import Module, Mux, Signal, Value
+from amaranth.hdl import Cat, Module, Mux, Signal, Value
 
 
 def register(m: Module, value: Value, *, name: str, enable: Value | None = None) -> Signal:
@@ -44,3 +44,15 @@ def select(word: Value, index: Value, width: int) -> Value:
         pairs = [parts[at : at + 2] for at in range(0, len(parts), 2)]
         parts = [Mux(bit, pair[1], pair[0]) if len(pair) == 2 else pair[0] for pair in pairs]
     return parts[0]
+
+
+def saturate(value: Value, bits: int) -> Value:
+    """A signed `value` held to `bits` bits."""
+    top = value[bits - 1 :]
+    limit = Cat((~value[-1]).replicate(bits - 1), value[-1])
+    return Mux(top.all() | ~top.any(), value[:bits], limit).as_signed()
+
+
+def clip_byte(value: Value) -> Value:
+    """A signed `value` held to 0 to 255."""
+    return Mux(value[-1], 0, Mux(value[8:].any(), 255, value[:8]))[:8]

@@ -1,5 +1,7 @@
 """Port signatures, each from the point of view of the side that starts a transfer."""
 
+from collections.abc import Mapping
+
 from amaranth.hdl import ShapeLike, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
@@ -33,6 +35,12 @@ def axi_lite(address_bits: int) -> wiring.Signature:
         "ar": {"addr": address_bits},
     }
     responses = {"b": {"resp": 2}, "r": {"data": WORD_BITS, "resp": 2}}
+    return _channels(requests, responses)
+
+
+def _channels(
+    requests: Mapping[str, Mapping[str, int]], responses: Mapping[str, Mapping[str, int]]
+) -> wiring.Signature:
     members: dict[str, wiring.Member] = {}
     for channels, forward, back in ((requests, Out, In), (responses, In, Out)):
         for channel, fields in channels.items():
@@ -63,3 +71,22 @@ def word_bus(address_bits: int) -> wiring.Signature:
 def ends_after(keep: Value, count: int) -> Value:
     """Whether a last beat, whose TKEEP is packed from byte 0, holds exactly `count` bytes."""
     return keep[count - 1 :][:2] == 1
+
+
+def axi(*, address_bits: int, data_bits: int) -> wiring.Signature:
+    request = {"id": 1, "addr": address_bits, "len": 8, "size": 3, "burst": 2}
+    request |= {"lock": 1, "cache": 4, "prot": 3}
+    write_data = {"data": data_bits, "strb": data_bits // 8, "last": 1}
+    read_data = {"id": 1, "data": data_bits, "resp": 2, "last": 1}
+    return _channels(
+        {"aw": request, "w": write_data, "ar": request}, {"b": {"id": 1, "resp": 2}, "r": read_data}
+    )
+
+
+def plain_ports(
+    *, inputs: Mapping[str, ShapeLike], outputs: Mapping[str, ShapeLike]
+) -> dict[str, wiring.Member]:
+    """Plain ports of a component, by name and shape."""
+    return {n: In(shape) for n, shape in inputs.items()} | {
+        n: Out(shape) for n, shape in outputs.items()
+    }

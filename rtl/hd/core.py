@@ -92,6 +92,7 @@ class HdCore(wiring.Component):
             window.clear.eq(sequencer.clear_window),
             nearest.clear.eq(sequencer.frame_begins),
             sequencer.frame_waiting.eq(vectors.o.waiting),
+            sequencer.frame_accepted.eq(receiver.o.publish),
             sequencer.marks.eq(vectors.o.marks),
             sequencer.searched.eq(nearest.done),
             sequencer.winner.eq(nearest.winner.label),

@@ -8,6 +8,7 @@ from hdforge.rtl.common.ports import word_bus
 from hdforge.rtl.hd.learner import counters_port
 from hdforge.rtl.hd.search import exemplar_port
 from hdforge.spec.hd_core import (
+    FRAME_COUNT_BITS,
     KIND_ID,
     STATUS_FIELDS,
     TAG_IN_USE,
@@ -37,6 +38,7 @@ class Registers(wiring.Component):
         self._spec = spec
         inputs = {"serve": 1, "status": STATUS, "learning_bank": spec.bank_bits, "add_class": 1}
         inputs |= {"bank_tag": TAG_WORD, "named_found": 1, "acknowledge": 1}
+        inputs |= {"frame_accepted": 1, "frame_finished": 1}
         outputs = {"bank": spec.bank_bits, "named": TAG_WORD["label"].shape, "paused": 1}
         outputs |= {"classes": range(spec.class_slots + 1), "commanded": 1}
         outputs |= {"tag_written": 1, "classes_written": 1}
@@ -56,6 +58,11 @@ class Registers(wiring.Component):
         offset, region = bus.address[: spec.region_bits], bus.address[spec.region_bits :]
         with m.If(self.add_class):
             m.d.sync += self.classes.eq(self.classes + 1)
+        accepted, finished = Signal(FRAME_COUNT_BITS), Signal(FRAME_COUNT_BITS)
+        m.d.sync += [
+            accepted.eq(accepted + self.frame_accepted),
+            finished.eq(finished + self.frame_finished),
+        ]
         m.d.comb += bus.done.eq(self.serve)
         m.d.sync += [self.exemplars.start.eq(0), self.counters.start.eq(0)]
 
@@ -75,7 +82,7 @@ class Registers(wiring.Component):
         with m.Elif((region == Region.COUNTERS) & in_counters):
             self._forward(m, self.counters)
         with m.Elif(region == Region.REGISTERS):
-            self._registers(m, offset)
+            self._registers(m, offset, frames=Cat(accepted, finished))
         with m.Else():
             m.d.comb += bus.error.eq(1)
         for port in (self.exemplars, self.counters):
@@ -98,10 +105,11 @@ class Registers(wiring.Component):
             bus.error.eq(port.error),
         ]
 
-    def _registers(self, m: Module, offset: Value) -> None:
+    def _registers(self, m: Module, offset: Value, *, frames: Value) -> None:
         spec, bus = self._spec, self.bus
         writing, learning = self.serve & bus.write, self.status.mode != Mode.STOPPED
         read_only = {
+            Register.FRAMES: frames,
             Register.KIND: KIND_ID,
             Register.SHAPE: spec.shape_id,
             Register.CLASS_SLOTS: spec.class_slots,

@@ -29,7 +29,7 @@ class Sequencer(wiring.Component):
         self._spec = spec
         frames = range(spec.shape.window + 1)
         inputs = {"frame_waiting": 1, "marks": MARKS, "searched": 1, "winner": spec.label_bits}
-        inputs |= {"window_frames": frames, "result_ready": 1}
+        inputs |= {"window_frames": frames, "result_ready": 1, "frame_accepted": 1}
         pulses = ("frame_begins", "start_search", "advance_window", "clear_window", "release_frame")
         outputs = {"last_label": spec.label_bits, "result_valid": 1, "frames": frames}
         outputs |= {"flags": FLAGS, "irq": 1} | dict.fromkeys(pulses, 1)
@@ -60,6 +60,8 @@ class Sequencer(wiring.Component):
         written = TAG_WORD(registers.bus.write_data[: TAG_WORD.size])
         m.d.comb += [
             registers.status.eq(status),
+            registers.frame_accepted.eq(self.frame_accepted),
+            registers.frame_finished.eq(self.release_frame),
             registers.learning_bank.eq(self._bank),
             registers.bank_tag.label.eq(tags.tag.label),
             registers.bank_tag.in_use.eq(tags.tag.in_use),

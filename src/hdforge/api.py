@@ -61,6 +61,12 @@ def load_model(model: Model | Location) -> Model:
 
 
 @_verb
+def save_model(model: Model, out: Location) -> None:
+    _prepare_model_output(Path(out))
+    modelfile.save_model(model, Path(out))
+
+
+@_verb
 def train_model(
     kind: str,
     data: Location,
@@ -87,6 +93,29 @@ def train_model(
     return {"model": str(out), **info(model), **report}
 
 
+@_verb
+def compile_onnx(
+    network: Location,
+    *,
+    calibration: Location,
+    out: Location,
+    preset: str = "hydrate",
+    settings: Settings | None = None,
+    **options: Any,
+) -> Report:
+    """Quantise an ONNX network for the NNPE `preset`, changed by `settings`.
+
+    The `options` are the fields of `hdforge.spec.compilation.Compilation`.
+    """
+    from hdforge.flows.nnpe_compile import compile_network
+
+    _prepare_model_output(Path(out))
+    engine = {"preset": preset, **(settings or {})}
+    model, report = compile_network(Path(network), Path(calibration), engine, options)
+    modelfile.save_model(model, Path(out))
+    return {"model": str(out), **report}
+
+
 def _prepare_model_output(out: Path) -> None:
     """A slip such as `--out data.npz` must not cost the user a file."""
     prepare_output(out)
@@ -96,10 +125,13 @@ def _prepare_model_output(out: Path) -> None:
     )
 
 
-def info(model: Model | Location) -> Report:
+def info(model: Model | Location, *, disassemble: bool = False) -> Report:
     """Shape, size in bits, and predicted cycles with the default hardware settings."""
     model = load_model(model)
-    return {"kind": model.kind, **software(model.kind).info(model)}
+    flow = software(model.kind)
+    require(not disassemble or hasattr(flow, "disassemble"), f"a {model.kind} model has no program")
+    program = {"program": flow.disassemble(model)} if disassemble else {}
+    return {"kind": model.kind, **flow.info(model), **program}
 
 
 @_verb

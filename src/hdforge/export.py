@@ -8,13 +8,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from hdforge.files import write_text
 from hdforge.spec.errors import CheckError, InputError
 from hdforge.spec.params import require
 
 MANIFEST = "manifest.json"
 _GENERATOR = "hdforge"
-_DATA_ENDINGS = ("_tables.hex", "_exemplars.hex")
+_DATA_ENDINGS = ("_tables.hex", "_exemplars.hex", "_program.hex")
 _KEYS = {"top", "files", "data_files", "data_sha256", "kind", "hardware", "ports"}
 
 
@@ -46,9 +49,9 @@ def _digest(texts: Iterable[str]) -> str:
     return hashlib.sha256("".join(texts).encode()).hexdigest()
 
 
-def hex_lines(words: Iterable[int]) -> str:
+def hex_lines(words: NDArray[np.uint32]) -> str:
     """32-bit words as `$readmemh` reads them."""
-    return "".join(f"{word:08x}\n" for word in words)
+    return words.astype(">u4").tobytes().hex("\n", 4) + "\n" * bool(words.size)
 
 
 def top_name(name: str) -> str:

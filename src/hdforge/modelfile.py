@@ -15,6 +15,7 @@ from hdforge.files import atomic_write
 from hdforge.spec.errors import InputError
 from hdforge.spec.hd import HdModel
 from hdforge.spec.model import Model
+from hdforge.spec.nnpe import NnpeModel
 from hdforge.spec.params import require
 from hdforge.spec.stridehd import StrideModel
 
@@ -33,22 +34,26 @@ _DAMAGE = (
     TypeError,
     ValueError,
 )
-_MODEL_TYPES: dict[str, type[Model]] = {model.kind: model for model in (StrideModel, HdModel)}
+_MODEL_TYPES: dict[str, type[Model]] = {
+    model.kind: model for model in (StrideModel, HdModel, NnpeModel)
+}
 
 
 def save_model(model: Model, path: Path) -> None:
     """Write `model` atomically. Equal models give equal bytes."""
     arrays = {field.name: getattr(model, field.name) for field in dataclasses.fields(model)}
+    spec = arrays.pop("spec")
+    inner_arrays: dict[str, NDArray[Any]] = {}
     description = {
         "format": "hdforge",
         "version": FORMAT_VERSION,
         "kind": model.kind,
-        "spec": arrays.pop("spec").model_dump(mode="json"),
+        "spec": spec.model_dump(mode="json", context=inner_arrays),
     }
     with atomic_write(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         with archive.open(_DESCRIPTION, "w") as member:
             member.write(json.dumps(description, indent=1).encode())
-        for name, array in arrays.items():
+        for name, array in (arrays | inner_arrays).items():
             with archive.open(f"{name}.npy", "w") as member:
                 np.lib.format.write_array(
                     member, np.ascontiguousarray(array), version=(1, 0), allow_pickle=False
@@ -86,10 +91,14 @@ def _read_model(archive: zipfile.ZipFile) -> Model:
     )
     model_type = _MODEL_TYPES[description["kind"]]
     spec_type = get_type_hints(model_type)["spec"]
-    fields: dict[str, Any] = {"spec": spec_type.parse(description["spec"], source=_DESCRIPTION)}
+
+    def read_array(name: object) -> NDArray[Any]:
+        return _read_array(archive, f"{name}.npy")
+
+    fields = {"spec": spec_type.parse(description["spec"], source=_DESCRIPTION, context=read_array)}
     for field in dataclasses.fields(model_type):
         if field.name != "spec":
-            fields[field.name] = _read_array(archive, f"{field.name}.npy")
+            fields[field.name] = read_array(field.name)
     return model_type(**fields)
 
 

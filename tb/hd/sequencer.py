@@ -67,6 +67,21 @@ async def starts_and_stops_while_frames_flow(dut: Any) -> None:
 
 
 @cocotb.test(**TIMEOUT)
+async def commands_wait_for_the_frames_already_accepted(dut: Any) -> None:
+    bench = await CoreBench(dut).started()
+    before, during = corner_frames(bench.spec, 5), corner_frames(bench.spec, 5)
+    for frames, call in ((before, ["start_learning", "new"]), (during, ["stop_learning"])):
+        bench.send(frames)
+        await bench.source.wait()
+        await bench.drive(*call)
+        await bench.expect(frames)
+        getattr(bench.golden, call[0])(*call[1:])
+    # Loading again keeps what was learned.
+    await bench.drive("load")
+    await bench.check_model()
+
+
+@cocotb.test(**TIMEOUT)
 async def counters_saturate(dut: Any) -> None:
     bench = CoreBench(dut)
     model, (low, high) = bench.spec.model, bench.spec.shape.counter_range

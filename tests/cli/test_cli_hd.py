@@ -74,6 +74,7 @@ def test_a_full_table_is_an_error_and_saves_nothing(cli, two_classes):
         ("sim m.hdm --set lanes=12", "power of two up to 16"),
         ("export m.hdm --out o --set counter_banks=1", "counter_banks"),
         ("learn m.hdm --label new --data jumps.npy --correct --out n", "no class 'new'"),
+        ("learn m.hdm --label Walk --data jumps.npy --out n", "only in case"),
         ("learn fashion-demo --label new --data jumps.npy --out n", "cannot learn"),
         ("predict fashion-hd jumps.npy", "784"),
     ],

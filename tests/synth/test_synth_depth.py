@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from hdforge.spec.errors import CheckError
 from hdforge.synth.depth import deepest_paths
-from hdforge.synth.netlist import area, split_blocks
+from hdforge.synth.netlist import area, split_parts
 
 
 def cell(kind, inputs, outputs, **parameters):
@@ -30,7 +30,7 @@ def levels_at(net, cells, target="xcup"):
         "ports": {"o": {"direction": "output", "bits": [net]}},
         "cells": {str(number): each for number, each in enumerate(cells)},
     }
-    blocks = split_blocks({"modules": {"top": top}}, top="top")
+    blocks = split_parts({"modules": {"top": top}}, top="top")
     return deepest_paths(blocks, target=target)["top"].levels
 
 

@@ -97,6 +97,11 @@ def read_examples(path: str | Path, model: HdModel, label: str) -> Clips:
     if not isinstance(data, Labelled):
         return _converted(data, model, str(path))
     if len(data.classes) == 1:
+        (given,) = data.classes
+        require(
+            given == label or given not in model.spec.classes,
+            f"{path}: is labelled {given!r}, another of the model's classes than {label!r}",
+        )
         return _converted(data.x, model, data.source)
     name = class_name(label, "--label")
     require(

@@ -17,6 +17,21 @@ class Bus(Protocol):
     def write(self, address: int, words: ArrayLike) -> None: ...
 
 
+class DmaBus(Bus, Protocol):
+    """For a core that masters memory. Addresses are those that the core sees."""
+
+    def allocate(self, size: int) -> int:
+        """Contiguous memory, at a multiple of 64."""
+
+    def write_memory(self, address: int, contents: bytes) -> None:
+        """Flushed from any cache on return."""
+
+    def read_memory(self, address: int, count: int) -> bytes:
+        """Past any cache."""
+
+    def wait_for_interrupt(self) -> None: ...
+
+
 def check_identity(bus: Bus, *, kind: int, shape: int) -> None:
     found_kind, found_shape = bus.read(Identity.KIND, 2).tolist()
     require(found_kind == kind, f"the core's KIND is {found_kind:#010x}, not {kind:#010x}")

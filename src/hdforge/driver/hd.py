@@ -11,6 +11,7 @@ from hdforge.spec.errors import CheckError, InputError
 from hdforge.spec.hd import HdModel, Match
 from hdforge.spec.hd_core import (
     COUNTERS_PER_WORD,
+    FRAME_COUNT_BITS,
     KIND_ID,
     RESULT,
     STATUS_FIELDS,
@@ -52,56 +53,65 @@ def exemplar_words(model: HdModel) -> NDArray[np.uint32]:
 class HdDriver:
     """Keeps the class names, and the counters of the classes that are not on the chip.
 
-    Its learning calls are those of the golden `Classifier`. Frames may keep arriving meanwhile.
+    Its learning calls are those of the golden `Classifier`. Each first lets the core finish the
+    frames that it has accepted, so their results must be flowing; more may arrive meanwhile.
     """
 
     def __init__(self, bus: Bus, model: HdModel) -> None:
         check_identity(bus, kind=KIND_ID, shape=HdCoreSpec(model, HdHardware()).shape_id)
         slots, banks = bus.read(Register.CLASS_SLOTS, 2).tolist()
-        self._spec = HdCoreSpec(model, HdHardware(class_slots=slots, counter_banks=banks))
+        # The lanes are unknown, and one is the slowest.
+        self._spec = HdCoreSpec(model, HdHardware(lanes=1, class_slots=slots, counter_banks=banks))
         self._bus, self._model = bus, model
-        self._classes, self._counters = list(model.spec.classes), list(model.counters)
-        # Bank to class, the one used longest ago first.
+        self._forget_banks()
+
+    def _forget_banks(self) -> None:
+        self._classes, self._counters = list(self._model.spec.classes), list(self._model.counters)
+        # Bank to class, the one filled longest ago first.
         self._resident: dict[int, int] = {}
-        self._new_name: str | None = None
+        # The name and bank of a new class, while it is bundled.
+        self._new: tuple[str, int] | None = None
 
     def load(self) -> None:
-        """Write the exemplars. Call this first, and again after a reset."""
-        self._bus.write(Register.PAUSE, [1])
-        self._command(Mode.STOPPED)
-        for label, counters in enumerate(self._counters):
-            self._bus.write(self._spec.exemplar_address(label), bits_to_words(counters > 0))
-        self._bus.write(Register.CLASSES, [len(self._classes)])
-        self._resident, self._new_name = {}, None
-        self._bus.write(Register.PAUSE, [0])
+        """Write the exemplars as they were when learning last stopped: first, and after a reset."""
+        with self.paused():
+            self._command(Mode.STOPPED)
+            self._forget_banks()
+            for label, words in enumerate(exemplar_words(self._model)):
+                self._bus.write(self._spec.exemplar_address(label), words)
+            self._bus.write(Register.CLASSES, [len(self._classes)])
 
     def start_learning(self, name: str) -> None:
         """Bundle the frames that follow into the class `name`, which may be new."""
-        with self._paused():
+        with self._between_frames():
             self._require_stopped()
             if name in self._classes:
                 self._start_on(Mode.EXTEND, name)
                 return
             bank = self._free_bank(keep=None)
             self._command(Mode.NEW)
-            self._new_name, self._new_bank = name, bank
+            self._new = name, bank
 
     def start_correcting(self, name: str) -> None:
         """Call `serve` whenever the core raises `irq` or flags a result NEEDS_COUNTERS."""
         require(name in self._classes, f"the model has no class {name!r}")
-        with self._paused():
+        with self._between_frames():
             self._require_stopped()
             self._start_on(Mode.CORRECT, name)
 
     def stop_learning(self) -> None:
-        with self._paused():
+        """A new class that was given no frame is not added."""
+        with self._between_frames():
             self._command(Mode.STOPPED)
-            (classes,) = self._bus.read(Register.CLASSES).tolist()
-            if self._new_name is not None and classes > len(self._classes):
-                self._resident[self._new_bank] = len(self._classes)
-                self._classes.append(self._new_name)
-                self._counters.append(self._read_bank(self._new_bank))
-            self._new_name = None
+            if self._new and self._bus.read(Register.CLASSES)[0] > len(self._classes):
+                self._resident[self._new[1]] = len(self._classes)
+                self._classes.append(self._new[0])
+            self._new = None
+            counters = dict(enumerate(self._counters))
+            counters |= {label: self._read_bank(bank) for bank, label in self._resident.items()}
+        self._counters = list(counters.values())
+        learned = np.array(self._counters, np.int16).reshape(-1, self._model.spec.dimensions)
+        self._model = self._model.with_classes(self._classes, learned)
 
     def serve(self) -> None:
         """Swap in the counters that a correction waits for, if one does."""
@@ -117,26 +127,42 @@ class HdDriver:
 
     def model(self) -> HdModel:
         """What the core has learned. Its exemplars are read back too, and must agree."""
-        dimensions = self._model.spec.dimensions
-        with self._paused():
+        with self.paused():
             self._require_stopped()
-            for bank, label in self._resident.items():
-                self._counters[label] = self._read_bank(bank)
-            for label, counters in enumerate(self._counters):
+            for label, counters in enumerate(self._model.counters):
                 words = self._bus.read(self._spec.exemplar_address(label), self._spec.words)
-                if (words_to_bits(words, dimensions) != (counters > 0)).any():
+                if (words_to_bits(words, len(counters)) != (counters > 0)).any():
                     raise CheckError(f"the exemplar of class {label} does not match its counters")
-        learned = np.array(self._counters, np.int16).reshape(-1, dimensions)
-        return self._model.with_classes(self._classes, learned)
+        return self._model
 
     @contextmanager
-    def _paused(self) -> Iterator[None]:
+    def paused(self) -> Iterator[None]:
+        """No frame starts inside this, so the calls in it all fall between the same two frames."""
+        before = self._bus.read(Register.PAUSE)
         self._bus.write(Register.PAUSE, [1])
         try:
-            self.serve()
             yield
         finally:
-            self._bus.write(Register.PAUSE, [0])
+            self._bus.write(Register.PAUSE, before)
+
+    @contextmanager
+    def _between_frames(self) -> Iterator[None]:
+        if not self._bus.read(Register.PAUSE)[0]:
+            self._await_accepted_frames()
+        with self.paused():
+            self.serve()
+            yield
+
+    def _await_accepted_frames(self) -> None:
+        modulus = 1 << FRAME_COUNT_BITS
+        start, accepted = divmod(int(self._bus.read(Register.FRAMES)[0]), modulus)
+        # Each round takes many cycles, and the core holds only a few frames.
+        for _ in range(self._spec.frame_cycles_bound):
+            finished = int(self._bus.read(Register.FRAMES)[0]) // modulus
+            if (finished - start) % modulus >= (accepted - start) % modulus:
+                return
+            self.serve()
+        raise CheckError("the core cannot finish its frames; take their results from m_axis")
 
     def _require_stopped(self) -> None:
         require(self.status()["mode"] == Mode.STOPPED, "learning is already on")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hdforge.data.dataset import class_name
+from hdforge.data.dataset import class_name, listed
 from hdforge.data.features import (
     Clips,
     read_clips,
@@ -94,6 +94,10 @@ def predict(model: HdModel, inputs: Sequence[Path]) -> Report:
 
 def read_lesson(model: HdModel, data: Path, *, label: str) -> dict[str, Any]:
     name = class_name(label, "--label")
+    twins = [known for known in model.spec.classes if known.casefold() == name.casefold()]
+    require(
+        name in twins or not twins, f"--label {name!r} differs only in case from {listed(twins)}"
+    )
     return {"label": name, "clips": read_examples(data, model, name)}
 
 

@@ -55,7 +55,7 @@ def generate(model: HdModel, settings: Mapping[str, Any], *, top: str) -> Export
         "exemplars": _region(spec.exemplar_address(0), spec.exemplar_address(1), spec.words),
         "counters": _region(spec.counters_address(0), spec.counters_address(1), spec.counter_words),
     }
-    data_files = {f"{top}_exemplars.hex": hex_lines(exemplar_words(model).ravel().tolist())}
+    data_files = {f"{top}_exemplars.hex": hex_lines(exemplar_words(model).ravel())}
     return Export(top, {f"{top}.v": netlist.text}, netlist.ports, facts, data_files)
 
 
@@ -141,7 +141,8 @@ def simulate(model: HdModel, export: Export, given: Stimulus, request: SimReques
 
     timed = min(script.phases[0].clips * length, steady_results(len(steps)))
     sustained = timing(record, results=timed, warm_up=spec.shape.window - 1)
-    per_frame = sustained["cycles"]
+    # Corrections go one frame at a time, with the host in between, so they have no steady rate.
+    per_frame = None if script.phases[0].action == "correct" else sustained["cycles"]
     return {
         "core": "hd, learning" if script.learns else "hd",
         "data": source,

@@ -42,14 +42,14 @@ class SimRequest:
             require(value is None or value >= 1, f"{name} is {value}; it must be 1 or more")
         require(self.first >= 0, f"first is {self.first}; samples count from 0")
 
-    def count(self, cycles_each: int) -> int:
+    def count(self, cycles_each: int, *, least: int = 2) -> int:
         """The samples asked for, or else as many as take a few seconds."""
         affordable = _DEFAULT_CYCLES[self.simulator] // cycles_each
-        return self.samples or min(max(affordable, 2), _MOST_DEFAULT_SAMPLES)
+        return self.samples or min(max(affordable, least), _MOST_DEFAULT_SAMPLES)
 
-    def chosen(self, available: int, *, cycles_each: int) -> slice:
+    def chosen(self, available: int, *, cycles_each: int, least: int = 2) -> slice:
         require(self.first < available, f"first is {self.first}, but there are {available} samples")
-        return slice(self.first, self.first + self.count(cycles_each))
+        return slice(self.first, self.first + self.count(cycles_each, least=least))
 
 
 def accuracy_report(

@@ -48,7 +48,7 @@ def generate(model: StrideModel, settings: Mapping[str, Any], *, top: str) -> Ex
     data_files = {}
     if spec.loadable:
         facts["table_base"] = spec.table_base
-        data_files[f"{top}_tables.hex"] = hex_lines(table_words(model).tolist())
+        data_files[f"{top}_tables.hex"] = hex_lines(table_words(model))
     return Export(top, {f"{top}.v": netlist.text}, netlist.ports, facts, data_files)
 
 

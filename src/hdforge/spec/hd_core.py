@@ -50,11 +50,14 @@ class Register(IntEnum):
     PAUSE = 0x14
     COMMAND = 0x18
     STATUS = 0x1C
+    # Modulo 2^FRAME_COUNT_BITS: frames accepted in the low half, and finished in the high half.
+    FRAMES = 0x20
     # One word for each bank: its class, and TAG_IN_USE.
     TAGS = 0x400
 
 
 TAG_IN_USE = 0x100
+FRAME_COUNT_BITS = 16
 
 
 class Mode(IntEnum):

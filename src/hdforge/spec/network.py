@@ -114,7 +114,7 @@ class Conv(_Layer):
 
 
 class Pool(_Layer):
-    """sum = the window's sum or maximum of (source - its zero), times 2^POOL_SHIFT.
+    """sum = the window's sum or maximum of (source - its zero), times 2^pool_shift(taps).
 
     With a 1x1 window this is any operation on single elements: add, scale, clip, sigmoid, crop.
     `stages` has one entry, or with `counted` one for each of the distinct `divisors`, least first.

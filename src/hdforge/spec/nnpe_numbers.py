@@ -41,3 +41,8 @@ CELL_FRACTION_BITS = 11
 def weight_magnitudes(bits: int) -> tuple[int, ...]:
     """By their code m."""
     return (0, *(1 << shift for shift in range((1 << bits - 1) - 1)))
+
+
+def pool_shift(taps: int) -> int:
+    """A large window does without the shift, which would take its sum past BIASED_BITS."""
+    return POOL_SHIFT if taps << POOL_SHIFT + MAX_CODE.bit_length() < 1 << BIASED_BITS - 2 else 0

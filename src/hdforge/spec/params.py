@@ -42,10 +42,10 @@ class Params(BaseModel):
         return values
 
     @classmethod
-    def parse(cls, values: Mapping[str, Any], *, source: str) -> Self:
+    def parse(cls, values: Mapping[str, Any], *, source: str, context: object = None) -> Self:
         """Validate `values`; an error names `source`, the key and what is wrong with it."""
         try:
-            return cls.model_validate(values)
+            return cls.model_validate(values, context=context)
         except ValidationError as error:
             raise InputError(f"{source}: {cls._explain(error)}") from None
 

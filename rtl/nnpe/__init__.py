@@ -1,0 +1,1 @@
+"""HyDRATE's Neural Network Processing Engine."""
