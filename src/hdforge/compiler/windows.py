@@ -35,7 +35,7 @@ def taps(source: Tensors, window: Window, output: Shape, fill: float = 0) -> Ten
     seen = source[:, crops[0], crops[1]]
     if np.any(pads):
         seen = np.pad(seen, [(0, 0), *pads, (0, 0)], constant_values=fill)
-    view = sliding_window_view(seen, tuple(spans), axis=(1, 2))  # type: ignore[call-overload]
+    view = sliding_window_view(seen, tuple(spans), axis=(1, 2))
     (down, across), (tap_down, tap_across) = window.stride, window.dilation
     return np.moveaxis(view[:, ::down, ::across, :, ::tap_down, ::tap_across], 3, 5)
 

@@ -25,6 +25,7 @@ class Draft:
         self.one_scale = tensors_of_one_scale(graph)
         self.sensitivity = sensitivities(graph)
         self.originals = originals
+        self.output = graph.output.tensor
         name = graph.input.tensor
         tensor = self.choose_format(name, Span.of(samples), input_bounds(samples[:originals]))
         self.layers: list[Layer] = []
@@ -35,9 +36,12 @@ class Draft:
         self.spreads: dict[str, Array] = {}
 
     def choose_format(self, name: str, seen: Span, bounds: Span) -> Tensor:
-        require(np.isfinite(seen).all(), f"tensor {name} is not finite on the calibration samples")
+        require(np.isfinite(seen).all(), f"calibration: tensor {name} gets NaN or values too large")
         sensitivity = None if name in self.one_scale else self.sensitivity[name]
-        span = widen(seen, bounds, sensitivity, self.originals)
+        # A vector shows each channel once a sample, and clipping one of its values costs more.
+        is_decisive = self.shapes[name][:2] == (1, 1) or name == self.output
+        headroom = (1.4 if is_decisive else 1.0) + 2 / math.sqrt(self.originals)
+        span = widen(seen, bounds, sensitivity, headroom)
         return covering(self.shapes[name], span, sensitivity)
 
     def new_tensor(self, name: str, shape: Shape) -> str:
@@ -60,7 +64,7 @@ class Draft:
             noise += float(np.vdot(difference, difference))
             signal += float(np.vdot(floats[batch], floats[batch]))
         error = math.sqrt(noise / (signal or noise or 1))
-        require(math.isfinite(error), f"layer {layer.name} overflows on the calibration samples")
+        require(math.isfinite(error), f"calibration: layer {layer.name} gives values too large")
         self.layers.append(layer.model_copy(update={"error": error}))
         self.floats[layer.output], self.codes[layer.output] = floats, codes
 

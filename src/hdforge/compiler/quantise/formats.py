@@ -53,8 +53,8 @@ def input_bounds(samples: Array) -> Span:
     return bounds
 
 
-def widen(seen: Span, bounds: Span, sensitivity: Reals | None, samples: int) -> Span:
-    """Leave room for new data: more after few samples, and more for quiet channels.
+def widen(seen: Span, bounds: Span, sensitivity: Reals | None, headroom: float) -> Span:
+    """Leave room for new data: `headroom` times the width, and more for quiet channels.
 
     A quiet channel widens until its rounding harms the output as much as a typical channel's.
     Without `sensitivity`, all channels get one span.
@@ -67,7 +67,7 @@ def widen(seen: Span, bounds: Span, sensitivity: Reals | None, samples: int) -> 
     wanted = np.full_like(width, width.max() or 1)
     if sensitivity is not None and (typical := np.sqrt(np.mean((width * sensitivity) ** 2))):
         np.divide(typical, sensitivity, out=wanted, where=sensitivity * wanted > typical)
-    extra = np.maximum(width, wanted) * (1.2 + 2 / np.sqrt(samples)) - width
+    extra = np.maximum(width, wanted) * headroom - width
     upward = np.divide(high, width, out=np.full_like(width, 0.5), where=width > 0).clip(0.25, 0.75)
     upward = np.where(bounds.low >= low, 1, np.where(bounds.high <= high, 0, upward))
     return Span(low - extra * (1 - upward), high + extra * upward).within(*bounds)

@@ -13,7 +13,7 @@ from hdforge.spec.nnpe_numbers import MAX_WEIGHT_BITS, weight_magnitudes
 # A few roundings of float32, as folding a batch norm leaves.
 _EXACT_TOLERANCE = 1e-5
 # Where the grid's top may lie, against the filter's largest weight.
-_TOPS = (2 ** np.arange(0.5, -2.6, -0.125)).astype(np.float32)
+_TOPS = (2 ** np.arange(0.5, -2.6, -1 / 16)).astype(np.float32)
 
 
 class Exact(NamedTuple):

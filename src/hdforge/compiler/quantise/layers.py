@@ -55,7 +55,8 @@ def fit_conv(draft: Draft, layer: FloatConv, values: Array, target: Tensor) -> C
     residual = None if layer.residual is None else draft.tensors[layer.residual]
     positions = pick_positions(values.shape[:3], layer.weights[0].size * layer.groups)
     seen = taps(draft.codes[layer.source], layer.window, target.shape, source.zero)[positions]
-    wanted = values[positions] / target.scale.astype(np.float32)
+    wanted: Array = values[positions]
+    wanted /= target.scale.astype(np.float32)
     if layer.residual is not None and residual is not None:
         ratio = (residual_multipliers(residual, target) / UNIT_RATIO).astype(np.float32)
         wanted -= centred(draft.codes[layer.residual][positions], residual.zero) * ratio
@@ -63,6 +64,7 @@ def fit_conv(draft: Draft, layer: FloatConv, values: Array, target: Tensor) -> C
         inputs=by_group(seen, layer.groups),
         zero=source.zero,
         wanted=wanted,
+        original_rows=draft.originals * math.prod(target.shape[:2]),
         spread=draft.spreads.get(layer.source),
     )
     fit = fit_filters(
@@ -103,7 +105,7 @@ def _pool(draft: Draft, layer: FloatPool, target: Tensor) -> Pool:
     gain = layer.gain * source.scale / target.scale / (1 << POOL_SHIFT)
     stages = [
         output_stage(
-            gain / max(count, 1),
+            gain / max(int(count), 1),
             layer.bias / target.scale,
             target,
             largest_sum=summed * MAX_CODE << POOL_SHIFT,

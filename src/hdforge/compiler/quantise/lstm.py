@@ -53,7 +53,12 @@ def add_lstm(draft: Draft, layer: FloatLstm) -> None:
         np.zeros_like(layer.bias),
         tensor.scale,
         gates.scale,
-        Examples(inputs=encode(tensor, fed_back)[None], zero=tensor.zero, wanted=wanted),
+        Examples(
+            inputs=encode(tensor, fed_back)[None],
+            zero=tensor.zero,
+            wanted=wanted,
+            original_rows=len(wanted),
+        ),
         draft.settings.bits,
     )
     limit = 1 << CELL_BITS - 1

@@ -13,9 +13,10 @@ _MOST_POSITIONS = 1 << 15
 _MOST_BYTES = 1 << 28
 # Wider filters are cut into runs of inputs, taken as independent of each other.
 WIDEST_RUN = 4608
-_ROWS_AT_ONCE = 4096
-_ROUNDING_VARIANCE = 1 / 12
-P = dict(base=0.002, few=0.1, spread=0.5, mix=0.5)
+_ROWS_AT_ONCE = 8192
+ROUNDING_VARIANCE = 1 / 12
+# Keeps a covariance positive definite, whatever float32 did to it.
+_LEAST_DAMPING = 0.001
 
 
 def pick_positions(shape: tuple[int, ...], inputs: int) -> tuple[NDArray[np.intp], ...]:
@@ -36,7 +37,8 @@ def covariances(inputs: Codes, wanted: Array) -> tuple[Array, Array]:
         own += rows.T @ rows
         cross += rows.T @ (wanted[start : start + _ROWS_AT_ONCE] - wanted_mean)
     own /= len(inputs)
-    return own, cross / len(inputs)
+    cross /= len(inputs)
+    return own, cross
 
 
 def spread_of(codes: Codes, gains: Reals) -> Array | None:
@@ -48,16 +50,22 @@ def spread_of(codes: Codes, gains: Reals) -> Array | None:
     return (own * gains * gains[:, None]).astype(np.float32)
 
 
-def steadied(own: Array, rows: int, spread: Array | None) -> Array:
-    """`own` plus what new data may add to it: more where `rows` are few for so many inputs."""
-    scarcity = len(own) / rows
+def doubt_in(inputs: int, rows: int) -> float:
+    """From 0 to 1: how little `rows` examples say about the covariance of so many `inputs`."""
+    return inputs / (inputs + 0.7 * rows)
+
+
+def steadied(own: Array, doubt: float, filters: Array, spread: Array | None) -> Array:
+    """`own` plus what new data may add to it.
+
+    That is `spread`, the patterns that `filters` [inputs, filters] look for, and noise.
+    """
     steady = own.copy()
-    if spread is not None and spread.shape == own.shape and spread.trace() > 0:
-        steady += spread * min(P["spread"] * scarcity, 2) * ((own.trace() or 1) / spread.trace())
-        scarcity = min(scarcity, 1)
+    size = max(float(own.trace()), len(own) * ROUNDING_VARIANCE)
+    for guess, share in ((spread, 2 * doubt), (filters @ filters.T, doubt / 2)):
+        if guess is not None and guess.shape == own.shape and guess.trace() > 1e-20:
+            steady += guess / guess.trace() * np.float32(share * size)
     variances = steady.diagonal()
-    typical = variances * (1 - P["mix"]) + variances.mean() * P["mix"]
-    steady[np.diag_indices_from(own)] += (
-        P["base"] + P["few"] * scarcity
-    ) * typical + _ROUNDING_VARIANCE
+    noise = (_LEAST_DAMPING + doubt / 2) * (variances + variances.mean()) / 2
+    steady[np.diag_indices_from(own)] += noise + ROUNDING_VARIANCE
     return steady

@@ -38,10 +38,9 @@ def split_wide_averages(graph: FloatGraph) -> FloatGraph:
     shapes = dict(graph.shapes)
     layers: list[FloatLayer] = []
     for layer in graph.layers:
-        is_average = isinstance(layer, FloatPool) and layer.reduce == "average"
         if not (
             isinstance(layer, FloatPool)
-            and is_average
+            and layer.reduce == "average"
             and math.prod(layer.window.kernel) > _MOST_AVERAGED
         ):
             layers.append(layer)

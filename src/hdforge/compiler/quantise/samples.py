@@ -28,12 +28,13 @@ def _peak_elements(graph: FloatGraph) -> int:
 
 
 def _with_copies(images: Array, total: int) -> Array:
-    """Copies are shifted, so that strided layers see new patches; every other round is mirrored."""
+    """Copies are shifted, so that strided layers see new patches, and mirrored on either axis."""
     random = np.random.default_rng(0)
     height, width = images.shape[1:3]
     filled = np.resize(images, (total, *images.shape[1:]))
     for index in range(len(images), total):
-        image = filled[index, :, :: -1 if index // len(images) % 2 else 1]
+        copy = index // len(images)
+        image = filled[index, :: -1 if copy & 2 else 1, :: -1 if copy & 1 else 1]
         down, across = height // 8, width // 8
         padded = np.pad(image, [(down, down), (across, across), (0, 0)], mode="reflect")
         top, left = random.integers(0, (2 * down + 1, 2 * across + 1))

@@ -58,7 +58,7 @@ def output_stage(
         bias=np.rint(np.where(constant, _BIASED_LIMIT + largest_sum, offset / real_gain)),
         multiplier=multiplier,
         shift=shift,
-        residual_multiplier=ratio,
+        residual_multiplier=ratio.astype(np.uint8),
         low=int(low.max().clip(0, MAX_CODE)),
         high=int(high.min().clip(0, MAX_CODE)),
         table=table,
