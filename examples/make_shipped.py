@@ -1,6 +1,7 @@
 """Make the Fashion-MNIST models and images that ship in the package.
 
-python examples/make_shipped.py /usr/share/datasets/fashion-mnist
+python examples/small_networks.py FASHION_MNIST --out networks --only cnn lstm
+python examples/make_shipped.py FASHION_MNIST networks
 """
 
 import argparse
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+import hdforge
 from hdforge import shipped
 from hdforge.data.dataset import Labelled
 from hdforge.data.features import read_clips, read_training_clips
@@ -84,14 +86,24 @@ def make_hd(source: Path, out: Path) -> None:
     )
 
 
+def make_networks(data: Path, onnx_folder: Path, out: Path) -> None:
+    for name in ("fashion-cnn", "fashion-lstm"):
+        options = {"preprocess": "unit", "classes": CLASSES, "preset": "small"}
+        hdforge.compile_onnx(
+            onnx_folder / f"{name}.onnx", calibration=data, out=out / f"{name}.hdm", **options
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with Fashion-MNIST's four IDX files")
     parser.add_argument("--out", type=Path, default=Path(shipped.__file__).parent)
+    parser.add_argument("onnx", type=Path, help="the folder that small_networks.py wrote")
     arguments = parser.parse_args()
 
     make_stridehd_and_sample(arguments.data, arguments.out)
     make_hd(arguments.data, arguments.out)
+    make_networks(arguments.data, arguments.onnx, arguments.out)
 
 
 if __name__ == "__main__":

@@ -114,6 +114,8 @@ def build_parser() -> argparse.ArgumentParser:
 
     add = verb("synth", "report area and logic depth from Yosys", hardware=True)
     add("--target", choices=["xcup", "ecp5", "ice40"], help="default: xcup")
+    add("--route", action="store_true", help="also place and route, for the clock (ecp5, ice40)")
+    add("--device", help="ecp5: 25k, 45k (the default) or 85k; ice40: up5k (the default)")
 
     add = verb("compare", "set synthesis reports side by side", model=False)
     add("reports", nargs="+", metavar="REPORT.json")

@@ -39,4 +39,6 @@ def format_report(report: Mapping[str, Any]) -> str:
     ]
     if report["lut_levels"]:
         lines.append(f"The deepest path ends at {report['deepest_path_end']}")
+    if "fmax_mhz" in report:
+        lines.append(f"{report['fmax_mhz']:.1f} MHz on {report['device']}, by {report['router']}")
     return "\n".join(lines)

@@ -21,7 +21,7 @@ def skew(lane: int) -> int:
     return max(lane % CHAIN - 1, 0)
 
 
-def _held(m: Module, value: Value, cycles: int, name: str) -> Value:
+def held(m: Module, value: Value, cycles: int, name: str) -> Value:
     """A delay with a reset, which keeps it in flip-flops: a shift register would take LUTs."""
     for cycle in range(cycles):
         stored = Signal(len(value), name=f"{name}_{cycle + 1}")
@@ -101,13 +101,13 @@ class Segment(Leaf):
 
     def _product(self, m: Module, lane: int) -> Value:
         """byte * 2^(m - 1) is (byte << m) >> 1: a shift of up to 3, and then of 0 or 4."""
-        code = _held(m, self.weights[lane :: self._lanes], skew(lane), f"code_{lane}")
+        code = held(m, self.weights[lane :: self._lanes], skew(lane), f"code_{lane}")
         m.submodules[f"fine_{lane}"] = fine = FineShift()
         m.d.comb += [
             fine.value.eq(self.activations.word_select(lane, 8)),
             fine.magnitude.eq(code[1:]),
         ]
-        negative, coarse = _held(m, Cat(code[0], code[3]), 1, f"late_code_{lane}")
+        negative, coarse = held(m, Cat(code[0], code[3]), 1, f"late_code_{lane}")
         shifted = Mux(coarse, fine.shifted << 4, fine.shifted)
         return shifted[1 : 1 + PRODUCT_BITS] ^ negative.replicate(PRODUCT_BITS)
 

@@ -253,15 +253,23 @@ def self_check(
 
 @_verb
 def synthesise(
-    model: Model | Location, *, target: str = "xcup", settings: Settings | None = None
+    model: Model | Location,
+    *,
+    target: str = "xcup",
+    settings: Settings | None = None,
+    route: bool = False,
+    device: str | None = None,
 ) -> Report:
-    """Area and logic depth of the exported Verilog, from Yosys."""
-    from hdforge.synth import yosys
+    """Area and logic depth of the exported Verilog, from Yosys; with `route`, nextpnr's clock."""
+    from hdforge.synth import routing, yosys
 
+    require(route or device is None, "--device needs --route")
+    part = routing.choose_device(target, device) if route else None
     design = generate(load_model(model), settings)
     with tempfile.TemporaryDirectory(prefix="hdforge-export-") as folder:
         write_export(design, Path(folder))
-        return {**design.facts, **yosys.synthesise(Path(folder), target=target)}
+        report = {**design.facts, **yosys.synthesise(Path(folder), target=target)}
+        return report | (routing.place_and_route(design, Path(folder), part) if part else {})
 
 
 @_verb

@@ -24,31 +24,24 @@ def pauses(share: float) -> Iterator[bool]:
         yield from [random.random() < share] * random.choice((1, 1, 1, 1, 2, 3, 5, 40))
 
 
-class AxiBench:
-    """Owns the clock, the reset, the stream source and sink, and the AXI4-Lite master.
+def pace(*channels: Any, share: float) -> None:
+    for channel in channels if share else ():
+        channel.set_pause_generator(pauses(share))
 
-    It is also a driver's `Bus`, inside `host`.
-    """
+
+class LiteBench:
+    """Owns the clock, the reset and any AXI4-Lite master. It is also a driver's `Bus`, in `host`."""
 
     def __init__(self, dut: Any, *, idle: float = 0, back_pressure: float = 0) -> None:
         self.dut = dut
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
-        clocking = {"clock": dut.aclk, "reset": dut.aresetn, "reset_active_level": False}
-        stream = axi.AxiStreamBus.from_prefix
-        self.source = axi.AxiStreamSource(stream(dut, "s_axis", case_insensitive=False), **clocking)
-        self.sink = axi.AxiStreamSink(stream(dut, "m_axis", case_insensitive=False), **clocking)
-        paced = [(self.source, idle), (self.sink, back_pressure)]
+        self.clocking = {"clock": dut.aclk, "reset": dut.aresetn, "reset_active_level": False}
         if hasattr(dut, "s_axil_awaddr"):
             bus = axi.AxiLiteBus.from_prefix(dut, "s_axil", case_insensitive=False)
-            self.master = axi.AxiLiteMaster(bus, **clocking)
+            self.master = axi.AxiLiteMaster(bus, **self.clocking)
             writes, reads = self.master.write_if, self.master.read_if
-            paced += [
-                (c, idle / 4) for c in (writes.aw_channel, writes.w_channel, reads.ar_channel)
-            ]
-            paced += [(c, back_pressure / 4) for c in (writes.b_channel, reads.r_channel)]
-        for channel, share in paced:
-            if share:
-                channel.set_pause_generator(pauses(share))
+            pace(writes.aw_channel, writes.w_channel, reads.ar_channel, share=idle / 4)
+            pace(writes.b_channel, reads.r_channel, share=back_pressure / 4)
 
     async def start(self) -> None:
         await power_up(self.dut)
@@ -70,6 +63,21 @@ class AxiBench:
 
     async def refuses_write(self, address: int, data: bytes = bytes(WORD_BYTES)) -> bool:
         return (await self.master.write(address, data)).resp == axi.AxiResp.SLVERR
+
+
+class AxiBench(LiteBench):
+    """Adds the stream source and sink."""
+
+    def __init__(self, dut: Any, *, idle: float = 0, back_pressure: float = 0) -> None:
+        super().__init__(dut, idle=idle, back_pressure=back_pressure)
+        given, made = (
+            axi.AxiStreamBus.from_prefix(dut, p, case_insensitive=False)
+            for p in ("s_axis", "m_axis")
+        )
+        self.source = axi.AxiStreamSource(given, **self.clocking)
+        self.sink = axi.AxiStreamSink(made, **self.clocking)
+        pace(self.source, share=idle)
+        pace(self.sink, share=back_pressure)
 
     async def receive(self) -> tuple[bytes, int]:
         """The next result's TDATA and TUSER."""

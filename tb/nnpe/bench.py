@@ -1,0 +1,94 @@
+"""The whole engine against cocotbext-axi's memory, beside the golden model."""
+
+from typing import Any, Self
+
+import numpy as np
+from cocotb.task import resume
+from cocotb.triggers import RisingEdge
+from cocotbext import axi
+from numpy.typing import NDArray
+
+from hdforge.compiler.layout import lay_out
+from hdforge.driver.nnpe import NnpeDriver
+from hdforge.golden.nnpe import ProgramRunner
+from hdforge.spec.nnpe import Program
+from hdforge.spec.nnpe_engine import BASE_ALIGNMENT
+from hdforge.tb.common.axi import LiteBench, pace
+from hdforge.tb.job import Job
+
+MEMORY_BYTES = 1 << 22
+_UNTOUCHED = 0xC3
+
+
+class _Memory:
+    """Fails the accesses that touch `broken`, which cocotbext-axi answers with SLVERR."""
+
+    def __init__(self) -> None:
+        self.contents = bytearray([_UNTOUCHED]) * MEMORY_BYTES
+        self.broken = range(0)
+
+    def _check(self, address: int, length: int) -> slice:
+        if address + length > MEMORY_BYTES or (
+            address < self.broken.stop and self.broken.start < address + length
+        ):
+            raise OSError("no memory here")
+        return slice(address, address + length)
+
+    async def read(self, address: int, length: int) -> bytes:
+        return bytes(self.contents[self._check(address, length)])
+
+    async def write(self, address: int, data: bytes) -> None:
+        self.contents[self._check(address, len(data))] = data
+
+
+class EngineBench(LiteBench):
+    """Also a driver's `DmaBus`. The memory model asserts AXI4's rules on every burst."""
+
+    def __init__(self, dut: Any, *, stalls: float) -> None:
+        super().__init__(dut)
+        self.memory, self.job = _Memory(), Job.load()
+        bus = axi.AxiBus.from_prefix(dut, "m_axi", case_insensitive=False)
+        slave = axi.AxiSlave(bus, target=self.memory, **self.clocking)
+        reads, writes = slave.read_if, slave.write_if
+        pace(reads.ar_channel, reads.r_channel, share=stalls)
+        pace(writes.aw_channel, writes.w_channel, writes.b_channel, share=stalls)
+        # Just short of a 4 KiB boundary, which no burst may cross.
+        self._allocated = 0x1000 - BASE_ALIGNMENT
+        self.program = lay_out(self.job.model.spec.network, self.job.model.spec.engine)
+
+    async def started(self) -> Self:
+        await self.start()
+        return self
+
+    def allocate(self, size: int) -> int:
+        self.last_allocation = range(self._allocated, self._allocated + size)
+        self._allocated += size + -size % BASE_ALIGNMENT + BASE_ALIGNMENT
+        return self.last_allocation.start
+
+    def write_memory(self, address: int, contents: bytes) -> None:
+        self.memory.contents[address : address + len(contents)] = contents
+
+    def read_memory(self, address: int, count: int) -> bytes:
+        return bytes(self.memory.contents[address : address + count])
+
+    def wait_for_interrupt(self) -> None:
+        resume(self.interrupt)()
+
+    async def interrupt(self) -> None:
+        if self.dut.irq.value != 1:
+            await RisingEdge(self.dut.irq)
+
+    async def driver(self, program: Program) -> NnpeDriver:
+        return await self.host(lambda: NnpeDriver(self, program))
+
+    async def check(self, codes: NDArray[np.uint8]) -> None:
+        """One run gives the golden output, and writes nowhere but in DATA."""
+        driver = await self.driver(self.program)
+        data, before = self.last_allocation, bytes(self.memory.contents)
+        output = await self.host(lambda: driver.run(codes))
+        assert np.array_equal(output, ProgramRunner(self.program)(codes[None])[0])
+        after = self.memory.contents
+        assert (
+            after[: data.start] == before[: data.start]
+            and after[data.stop :] == before[data.stop :]
+        )
