@@ -59,7 +59,7 @@ def build_parser() -> argparse.ArgumentParser:
         return sub.add_argument
 
     add = verb("train", "train a model", model=False)
-    add("kind", choices=["stridehd", "hd"])
+    add("kind", choices=["stridehd", "hd", "video"])
     add("--data", required=True, metavar="PATH", help="labelled data")
     add("--preset", metavar="NAME", help="the settings to start from")
     add("--config", metavar="FILE.yaml", help="settings that override the preset")

@@ -30,7 +30,7 @@ from hdforge.tools import SIMULATORS
 Location = str | PathLike[str]
 Settings = Mapping[str, Any]
 
-TRAINABLE = ("stridehd", "hd")
+TRAINABLE = ("stridehd", "hd", "video")
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")

@@ -18,6 +18,7 @@ from hdforge.spec.model import Model
 from hdforge.spec.nnpe import NnpeModel
 from hdforge.spec.params import require
 from hdforge.spec.stridehd import StrideModel
+from hdforge.spec.video import VideoModel
 
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 2 << 30
@@ -35,7 +36,7 @@ _DAMAGE = (
     ValueError,
 )
 _MODEL_TYPES: dict[str, type[Model]] = {
-    model.kind: model for model in (StrideModel, HdModel, NnpeModel)
+    model.kind: model for model in (StrideModel, HdModel, NnpeModel, VideoModel)
 }
 
 

@@ -1,0 +1,1 @@
+"""HyDRATE as one system: pre-processing, two NNPEs and the HD classifier."""
