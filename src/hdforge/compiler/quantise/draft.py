@@ -15,6 +15,9 @@ from hdforge.spec.network import Layer, Tensor, inputs_of
 from hdforge.spec.params import require
 from hdforge.spec.quantisation import Quantisation
 
+# Clipping a winning logit could change the answer.
+_OUTPUT_HEADROOM = 1.4
+
 
 class Draft:
     def __init__(
@@ -38,10 +41,9 @@ class Draft:
     def choose_format(self, name: str, seen: Span, bounds: Span) -> Tensor:
         require(np.isfinite(seen).all(), f"calibration: tensor {name} gets NaN or values too large")
         sensitivity = None if name in self.one_scale else self.sensitivity[name]
-        # A vector shows each channel once a sample, and clipping one of its values costs more.
-        is_decisive = self.shapes[name][:2] == (1, 1) or name == self.output
-        headroom = (1.4 if is_decisive else 1.0) + 2 / math.sqrt(self.originals)
-        span = widen(seen, bounds, sensitivity, headroom)
+        headroom = (_OUTPUT_HEADROOM if name == self.output else 1) + 2 / math.sqrt(self.originals)
+        rows = self.originals * math.prod(self.shapes[name][:2])
+        span = widen(seen, bounds, sensitivity, headroom=headroom, rows=rows)
         return covering(self.shapes[name], span, sensitivity)
 
     def new_tensor(self, name: str, shape: Shape) -> str:

@@ -14,6 +14,8 @@ from hdforge.spec.nnpe_numbers import MAX_CODE, TABLE_STEPS, TABLE_ZERO
 _LEAST_SHARE = 1e-9
 # An extreme that this many samples reach is a bound of the data, such as a white pixel.
 _SAMPLES_AT_A_BOUND = 3
+# Room for the unseen, in typical widths: one at this many rows, and no more than that.
+_ROWS_TO_DOUBLE, _MOST_UNSEEN = 5000, 1.6
 
 
 class Span(NamedTuple):
@@ -53,11 +55,14 @@ def input_bounds(samples: Array) -> Span:
     return bounds
 
 
-def widen(seen: Span, bounds: Span, sensitivity: Reals | None, headroom: float) -> Span:
+def widen(
+    seen: Span, bounds: Span, sensitivity: Reals | None, *, headroom: float, rows: int
+) -> Span:
     """Leave room for new data: `headroom` times the width, and more for quiet channels.
 
     A quiet channel widens until its rounding harms the output as much as a typical channel's.
-    Without `sensitivity`, all channels get one span.
+    If each was seen in few `rows`, all widen further, as any may answer strongly to something
+    unseen. Without `sensitivity`, all channels get one span.
     """
     low, high = seen.with_zero()
     bounds = bounds.with_zero()
@@ -67,7 +72,8 @@ def widen(seen: Span, bounds: Span, sensitivity: Reals | None, headroom: float) 
     wanted = np.full_like(width, width.max() or 1)
     if sensitivity is not None and (typical := np.sqrt(np.mean((width * sensitivity) ** 2))):
         np.divide(typical, sensitivity, out=wanted, where=sensitivity * wanted > typical)
-    extra = np.maximum(width, wanted) * headroom - width
+    unseen = 0 if sensitivity is None else min(_ROWS_TO_DOUBLE / rows, _MOST_UNSEEN)
+    extra = (np.maximum(width, wanted) + unseen * wanted) * headroom - width
     upward = np.divide(high, width, out=np.full_like(width, 0.5), where=width > 0).clip(0.25, 0.75)
     upward = np.where(bounds.low >= low, 1, np.where(bounds.high <= high, 0, upward))
     return Span(low - extra * (1 - upward), high + extra * upward).within(*bounds)
