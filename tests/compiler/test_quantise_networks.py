@@ -16,7 +16,7 @@ from hdforge.compiler.quantise import filters, quantise, samples
 from hdforge.compiler.reference import run_reference, to_codes, to_floats
 from hdforge.spec.errors import InputError
 from hdforge.spec.geometry import Margins
-from hdforge.spec.network import Concat, Pool
+from hdforge.spec.network import Concat, Pool, Tensor
 from hdforge.spec.nnpe_numbers import weight_magnitudes
 from hdforge.spec.quantisation import Quantisation
 
@@ -231,3 +231,12 @@ def test_bits_may_be_typed_but_must_exist():
     assert Quantisation.parse({"bits": "3"}, source="options").bits == 3
     with pytest.raises(InputError, match="bits"):
         Quantisation.parse({"bits": 5}, source="options")
+
+
+def test_a_given_input_format_is_kept():
+    net = GraphBuilder(4, 4, 6)
+    net.conv(8, 3)
+    fixed = Tensor(shape=net.shapes["input"], zero=100, scale=np.full(6, 1 / 25))
+    network = quantise(net.graph(), net.samples(50), input_format=fixed)
+    assert network.tensors["input"] is fixed
+    assert error_on(net.samples(50), net, network) < 0.2

@@ -21,7 +21,12 @@ _OUTPUT_HEADROOM = 1.4
 
 class Draft:
     def __init__(
-        self, graph: FloatGraph, settings: Quantisation, samples: Array, originals: int
+        self,
+        graph: FloatGraph,
+        settings: Quantisation,
+        samples: Array,
+        originals: int,
+        given: Tensor | None,
     ) -> None:
         self.settings = settings
         self.shapes = dict(graph.shapes)
@@ -30,7 +35,14 @@ class Draft:
         self.originals = originals
         self.output = graph.output.tensor
         name = graph.input.tensor
-        tensor = self.choose_format(name, Span.of(samples), input_bounds(samples[:originals]))
+        tensor = given or self.choose_format(
+            name, Span.of(samples), input_bounds(samples[:originals])
+        )
+        require(tensor.shape == self.shapes[name], "the input's format has the wrong shape")
+        require(
+            name not in self.one_scale or np.ptp(tensor.scale) == 0,
+            "this network needs one scale for all its input's channels",
+        )
         self.layers: list[Layer] = []
         self.tensors = {name: tensor}
         self.floats = {name: samples}

@@ -10,17 +10,24 @@ from hdforge.compiler.quantise.lstm import add_lstm
 from hdforge.compiler.quantise.planning import split_wide_averages
 from hdforge.compiler.quantise.samples import choose_samples
 from hdforge.progress import track
-from hdforge.spec.network import Network
+from hdforge.spec.network import Network, Tensor
 from hdforge.spec.quantisation import Quantisation
 
 
 def quantise(
-    graph: FloatGraph, calibration: Array, settings: Quantisation | None = None
+    graph: FloatGraph,
+    calibration: Array,
+    settings: Quantisation | None = None,
+    *,
+    input_format: Tensor | None = None,
 ) -> Network:
-    """`calibration` is [samples, *graph.input.shape]: inputs like those the network will see."""
+    """`calibration` is [samples, *graph.input.shape]: inputs like those the network will see.
+
+    `input_format` fixes the input's zero point and scales, for data that already come as bytes.
+    """
     settings = settings or Quantisation()
     graph = split_wide_averages(graph)
-    draft = Draft(graph, settings, *choose_samples(graph, calibration, settings))
+    draft = Draft(graph, settings, *choose_samples(graph, calibration, settings), input_format)
     last_use = last_uses(graph.layers)
     for layer in track(graph.layers, "Quantising layers"):
         # `Draft` reports a float network that overflows.
