@@ -5,7 +5,6 @@ python benchmarks/nnpe.py [--model resnet50.hdm] [--only PART ...]
 
 import argparse
 import resource
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -16,13 +15,11 @@ import onnxruntime
 import torch
 
 import hdforge
+from hdforge.compiler.hub import export_resnet
 from hdforge.compiler.layout import lay_out
 from hdforge.flows.nnpe import input_codes, read_input
 from hdforge.golden.nnpe import ProgramRunner
 from hdforge.train.power_of_two import export_onnx
-
-sys.path.append(str(Path(__file__).parents[1] / "examples"))
-from resnet_onnx import export_resnet
 
 PHOTOS = "imagenet-sample/test"
 RUN = [

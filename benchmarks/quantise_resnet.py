@@ -5,7 +5,6 @@ HDFORGE_DATA=FOLDER python benchmarks/quantise_resnet.py [HUB_NAME ...]
 
 import csv
 import os
-import runpy
 import sys
 import tempfile
 import time
@@ -17,6 +16,7 @@ from tabulate import tabulate
 
 from hdforge.compiler.float_run import run_float
 from hdforge.compiler.graph import Array, FloatGraph
+from hdforge.compiler.hub import export_resnet
 from hdforge.compiler.onnx_import import import_onnx
 from hdforge.compiler.quantise import quantise
 from hdforge.compiler.reference import run_reference, to_codes, to_floats
@@ -33,10 +33,9 @@ def read_photos(paths: list[Path]) -> Array:
 
 
 def fetch_graph(hub_name: str) -> FloatGraph:
-    example = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "resnet_onnx.py"))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "resnet.onnx"
-        example["export_resnet"](hub_name, path)
+        export_resnet(hub_name, path)
         return import_onnx(path)
 
 

@@ -8,9 +8,9 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from resnet_onnx import export_resnet
 
 import hdforge
+from hdforge.compiler.hub import export_resnet
 
 
 def main() -> None:

@@ -1,5 +1,4 @@
 import re
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ from onnx import helper, numpy_helper
 from PIL import Image
 
 import hdforge
+from hdforge.compiler.hub import export_resnet
 from hdforge.tools import SIMULATORS
 
 NAMES = ["red", "green", "=blue"]
@@ -129,10 +129,7 @@ def test_bad_commands_get_one_message(cli, compiled, words, cause):
 
 
 @pytest.mark.full
-def test_resnet50_in_rtl_meets_its_figures(cli, monkeypatch):
-    monkeypatch.setattr(sys, "path", [*sys.path, str(Path(__file__).parents[2] / "examples")])
-    from resnet_onnx import export_resnet
-
+def test_resnet50_in_rtl_meets_its_figures(cli):
     export_resnet("timm/resnet50.tv_in1k", Path("net.onnx"))
     calibration = ("--calibration", "imagenet-sample/calibration", "--preprocess", "imagenet")
     assert cli("compile", "net.onnx", *calibration, "--out", "m.hdm").status == 0
