@@ -11,6 +11,7 @@ from hdforge.compiler.graph import FloatConcat, FloatLayer, FloatPool
 from hdforge.compiler.onnx_import.refusals import (
     MAX_ELEMENTS,
     MAX_WEIGHTS,
+    BatchAxisError,
     BatchError,
     accept,
     limit,
@@ -85,7 +86,7 @@ class Builder:
 
     def check_batch(self, view: View, axis: int) -> None:
         if not np.array_equal(view.axes[axis], along(SAMPLE, self.batch)):
-            raise BatchError(f"axis {axis} of its input is not the network's batch axis")
+            raise BatchAxisError(f"axis {axis} of its input is not the network's batch axis")
 
     def _part(self, tensor: str, start: int, stop: int) -> str:
         """The smallest part of a concatenation that holds the channels from `start` to `stop`."""

@@ -70,7 +70,7 @@ def arithmetic(builder: Builder, node: Node) -> View:
             terms = {"gain": constant}
         case _:
             accept(is_first and constant.all(), "input B must be a constant without zeros")
-            terms = {"gain": 1 / constant}
+            terms = {"gain": np.reciprocal(constant)}
     return affine(builder, node.name, view, role, **terms)
 
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from hdforge.compiler.graph import FloatConcat, FloatConv, FloatLayer, FloatLstm, FloatPool
+from hdforge.compiler.float_run import float_inputs_of
+from hdforge.compiler.graph import FloatConv, FloatLayer, FloatPool
 from hdforge.compiler.onnx_import.sliding import always_sees
 from hdforge.spec.geometry import Margins, Shape, Window
 
@@ -14,20 +15,12 @@ _OPEN = (-math.inf, math.inf)
 Linear = FloatConv | FloatPool
 
 
-def _reads(layer: FloatLayer) -> tuple[str, ...]:
-    if isinstance(layer, FloatConcat):
-        return layer.sources
-    if isinstance(layer, FloatLstm) or layer.residual is None:
-        return (layer.source,)
-    return (layer.source, layer.residual)
-
-
 def _drop_dead(layers: dict[str, FloatLayer], output: str) -> Counter[str]:
     """Returns how often each tensor is read."""
     readers = Counter([output])
     for tensor in reversed(list(layers)):
         if readers[tensor]:
-            readers.update(_reads(layers[tensor]))
+            readers.update(float_inputs_of(layers[tensor]))
         else:
             del layers[tensor]
     return readers

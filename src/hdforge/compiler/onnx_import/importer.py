@@ -13,6 +13,7 @@ from hdforge.compiler.onnx_import.constants import fold, read_tensor
 from hdforge.compiler.onnx_import.fusion import fuse
 from hdforge.compiler.onnx_import.node import Node, Value
 from hdforge.compiler.onnx_import.refusals import (
+    BatchAxisError,
     BatchError,
     LayoutError,
     MisfitError,
@@ -99,8 +100,7 @@ class _Search:
         try:
             return self._with_batch_axis(1)
         except BatchError:
-            # With a batch of 1 on axis 1, what is missing is the number of steps.
-            if self.reached > reached or self.declared[1] == 1:
+            if self.reached > reached or isinstance(first, BatchAxisError):
                 raise
             raise first from None
 

@@ -27,6 +27,10 @@ class BatchError(RefusedError):
         super().__init__(message)
 
 
+class BatchAxisError(BatchError):
+    """A layer takes another axis for the batch."""
+
+
 def accept(condition: object, message: str) -> None:
     if not condition:
         raise RefusedError(message)

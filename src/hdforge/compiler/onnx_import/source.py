@@ -6,7 +6,7 @@ from pathlib import Path
 
 import onnx
 import onnx.inliner
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
 
 from hdforge.compiler.onnx_import import elementwise, lstm, rearranging, reducing, sliding
 from hdforge.compiler.onnx_import.constants import FOLDED
@@ -37,14 +37,15 @@ class Source:
 
 def describe(node: onnx.NodeProto) -> str:
     operator = node.op_type if node.domain in _STANDARD else f"{node.domain}.{node.op_type}"
-    return f"node {label(node)!r} ({repr(operator).strip(chr(39))})"
+    return f"node {label(node)!r} ({repr(operator)[1:-1]})"
 
 
 def read_source(path: Path, output: str | None) -> Source:
     model, opset = _load(path)
     graph = model.graph
     limit(len(graph.node), MAX_NODES, "nodes")
-    nodes, notices = list(graph.node), ()
+    nodes = list(graph.node)
+    notices: tuple[str, ...] = ()
     names = list(dict.fromkeys(each.name for each in graph.output))
     if output is None:
         output = _plain_result(nodes, names)
