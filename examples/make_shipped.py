@@ -5,9 +5,11 @@ python examples/make_shipped.py FASHION_MNIST networks
 """
 
 import argparse
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import av
 import numpy as np
 
 import hdforge
@@ -15,6 +17,7 @@ from hdforge import shipped
 from hdforge.data.dataset import Labelled
 from hdforge.data.features import read_clips, read_training_clips
 from hdforge.data.images import read_test_images, read_training_images
+from hdforge.data.video import FRAME_RATE, moving_clip
 from hdforge.files import atomic_write
 from hdforge.golden import stridehd as golden
 from hdforge.golden.hd.batch import clip_distances, encode_clips
@@ -42,6 +45,26 @@ IMAGES_PER_CLASS = 30
 # 7.5 KiB of tables. Two rows a pattern give the AND array work to do.
 SETTINGS = {"address_bits": 6, "rows_kept": 2, "patterns_kept": 48, "window": 8, "stride": 2}
 HD_SETTINGS = HdTraining(dimensions=1024, window=1, scaling="none")
+# An LRCN that simulates in few cycles. `make sim` teaches it "Ankle boot" in the RTL.
+VIDEO_CLASSES = ("T-shirt/top", "Trouser", "Coat", "Bag")
+VIDEO_CLIPS_PER_CLASS = 150
+VIDEO_SETTINGS = {
+    "preprocess": "unit",
+    "frame_stride": 1,
+    "window": 3,
+    "features": 16,
+    "dimensions": 256,
+    "engine": {"preset": "small", "buffer_bytes": 8192},
+    "head_engine": {
+        "arrays": 1,
+        "lanes": 16,
+        "segments": 2,
+        "output_lanes": 2,
+        "buffer_bytes": 2048,
+        "weight_words": 64,
+        "bus_bits": 64,
+    },
+}
 
 
 def make_stridehd_and_sample(source: Path, out: Path) -> None:
@@ -94,6 +117,32 @@ def make_networks(data: Path, onnx_folder: Path, out: Path) -> None:
         )
 
 
+def write_clip(path: Path, frames: np.ndarray) -> None:
+    """Grey frames, without loss."""
+    path.parent.mkdir(exist_ok=True)
+    with av.open(path, "w") as video:
+        stream = video.add_stream("ffv1", FRAME_RATE)
+        stream.height, stream.width, stream.pix_fmt = *frames.shape[1:3], "gray"
+        for frame in frames:
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(frame[..., 0], "gray")))
+        video.mux(stream.encode())
+
+
+def make_video(source: Path, onnx_folder: Path, out: Path) -> None:
+    data, _ = read_training_images(source)
+    config = VIDEO_SETTINGS | {"backbone": str(onnx_folder / "fashion-cnn.onnx")}
+    with tempfile.TemporaryDirectory() as folder:
+        # Folders by number, as a folder's name cannot hold "T-shirt/top".
+        for label in map(CLASSES.index, VIDEO_CLASSES):
+            for index in np.flatnonzero(data.y == label)[:VIDEO_CLIPS_PER_CLASS]:
+                clip = moving_clip(data.x[index, ..., 0], frames=3, seed=index)
+                write_clip(Path(folder, str(label), f"{index}.mkv"), clip)
+        hdforge.train_model("video", folder, config=config, out=Path(folder, "video.hdm"))
+        model = hdforge.load_model(Path(folder, "video.hdm"))
+    named = model.classifier.with_classes(VIDEO_CLASSES, model.spec.counters)
+    save_model(model.with_classifier(named), out / "fashion-video.hdm")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with Fashion-MNIST's four IDX files")
@@ -104,6 +153,7 @@ def main() -> None:
     make_stridehd_and_sample(arguments.data, arguments.out)
     make_hd(arguments.data, arguments.out)
     make_networks(arguments.data, arguments.onnx, arguments.out)
+    make_video(arguments.data, arguments.onnx, arguments.out)
 
 
 if __name__ == "__main__":

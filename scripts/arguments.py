@@ -89,6 +89,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     add = verb("predict", "classify unlabelled input with the golden model")
     add("inputs", nargs="+", metavar="INPUT")
+    add("--annotate", metavar="FILE.mp4", help="write the video with its activity drawn on it")
 
     add = verb("learn", "add or extend a class, with no retraining", hardware=True)
     add("--label", required=True, metavar="NAME", help="the class; it may be new")

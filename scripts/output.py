@@ -17,8 +17,7 @@ def describe(verb: str, report: Report, options: Report) -> str:
         case "eval":
             return _accuracy(report)
         case "predict":
-            labels = [report["classes"][index] for index in report["predictions"]]
-            return "\n".join(map("\t".join, zip(report["inputs"], labels, strict=True)))
+            return _predictions(report)
         case "sim":
             return _simulation(report, options)
         case "learn" if "mismatches" in report:
@@ -45,6 +44,15 @@ def describe(verb: str, report: Report, options: Report) -> str:
     parts = [_layers(report["layers"])] if "layers" in report else []
     parts.append(tabulate(rows, tablefmt="plain", disable_numparse=True))
     return "\n\n".join([*parts, *(f"Notice: {notice}" for notice in report.get("notices", []))])
+
+
+def _predictions(report: Report) -> str:
+    lines = []
+    for index, name in enumerate(report["inputs"]):
+        lines.append(f"{name}\t{report['classes'][report['predictions'][index]]}")
+        for span in report["activities"][index] if "activities" in report else ():
+            lines.append(f"  {span['start']:7.2f} to {span['end']:7.2f} s\t{span['label']}")
+    return "\n".join(lines + ([f"wrote {report['annotated']}"] if "annotated" in report else []))
 
 
 def _layers(layers: list[Report]) -> str:

@@ -142,11 +142,18 @@ def evaluate(model: Model | Location, data: Location) -> Report:
 
 
 @_verb
-def predict(model: Model | Location, inputs: Location | Sequence[Location]) -> Report:
-    """The golden model's classes for unlabelled input."""
+def predict(
+    model: Model | Location,
+    inputs: Location | Sequence[Location],
+    *,
+    annotate: Location | None = None,
+) -> Report:
+    """The golden model's classes for unlabelled input. `annotate` names a labelled video to write."""
     model = load_model(model)
     paths = [inputs] if isinstance(inputs, str | PathLike) else inputs
-    return software(model.kind).predict(model, [Path(path) for path in paths])
+    require(not annotate or model.kind == "video", "--annotate needs a video model")
+    options = {"annotate": Path(annotate)} if annotate else {}
+    return software(model.kind).predict(model, [Path(path) for path in paths], **options)
 
 
 @_verb

@@ -1,0 +1,46 @@
+"""Settings for training a video model."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
+
+from hdforge.spec.errors import InputError
+from hdforge.spec.hd import MAX_FEATURES, HdShape
+from hdforge.spec.nnpe_engine import Engine, preset
+
+
+def _engine(value: object, usual: str) -> object:
+    """A preset's name, or keys that change `usual` or the `preset` among them."""
+    if not isinstance(value, str | dict):
+        return value
+    changes: dict[str, Any] = {"preset": value} if isinstance(value, str) else dict(value)
+    try:
+        return preset(str(changes.pop("preset", usual))).model_dump() | changes
+    except InputError as error:
+        raise ValueError(str(error)) from None
+
+
+class VideoTraining(HdShape):
+    """docs/video.md explains each key."""
+
+    items: Literal["generated"] = "generated"
+
+    # A ResNet's name on the hub, or an .onnx file; and how to read that.
+    backbone: str = "timm/resnet50.tv_in1k"
+    backbone_output: str | None = None
+    input_shape: tuple[PositiveInt, ...] | None = None
+    preprocess: Literal["imagenet", "unit", "signed", "raw", "caffe"] | None = None
+    mean: tuple[float, ...] | None = None
+    std: tuple[PositiveFloat, ...] | None = None
+    resize: PositiveInt | None = None
+
+    frame_stride: int = Field(default=4, ge=1, le=1000)
+    flow_fields: int = Field(default=0, ge=0, le=32)
+    flow_step: PositiveFloat = 0.125
+
+    head: Literal["lstm", "mlp"] = "lstm"
+    features: int = Field(default=512, ge=1, le=MAX_FEATURES)
+    epochs: int = Field(default=10, ge=0, le=10_000)
+
+    engine: Annotated[Engine, BeforeValidator(lambda v: _engine(v, "hydrate"))] = preset("hydrate")
+    head_engine: Annotated[Engine, BeforeValidator(lambda v: _engine(v, "lstm"))] = preset("lstm")
