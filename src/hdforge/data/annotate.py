@@ -8,8 +8,9 @@ import av
 import cv2
 import numpy as np
 
-from hdforge.data.video import FRAME_RATE, Picture, read_pictures
+from hdforge.data.video import FRAME_RATE, Picture, open_video, read_pictures
 from hdforge.files import atomic_write, prepare_output
+from hdforge.spec.errors import InputError
 from hdforge.spec.params import require
 
 _CONTAINERS = {".mkv": "matroska", ".mov": "mov", ".mp4": "mp4"}
@@ -43,9 +44,9 @@ def write_annotated(out: Path, clip: Path, labels: Iterable[str]) -> None:
 
 def _is_ours(path: Path) -> bool:
     try:
-        with path.open("rb") as file, av.open(file, "r", metadata_errors="ignore") as video:
+        with open_video(path) as video:
             return _MARK in video.metadata.values()
-    except av.FFmpegError:
+    except InputError:
         return False
 
 

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
+from av.container import InputContainer
 from numpy.typing import NDArray
 
 from hdforge.data.dataset import Labelled, Part, class_name, listed, locate
@@ -25,6 +27,7 @@ SUFFIXES += (".ogv", ".ts", ".webm", ".wmv")
 FRAME_RATE = 25
 # A longer gap between two frames is a jump of the clock, and is not filled with copies.
 _LONGEST_GAP_SECONDS = 10
+_DAMAGED = "not a video, or a damaged one"
 
 Picture = NDArray[np.uint8]
 
@@ -82,7 +85,7 @@ class Sampling:
                 yield Frame(pixels, flow, clip_start=index == first)
 
     def count(self, path: Path, window: int) -> int:
-        """Of `frames`, by decoding alone: a damaged or short clip is refused before any long work."""
+        """Of `frames`, by decoding alone, so that a damaged or short clip is refused early."""
         frames = sum(ticks for _, _, ticks in _shown_frames(path))
         needed = self.position(window - 1) + 1
         require(
@@ -131,27 +134,35 @@ def _shown_frames(path: Path) -> Iterator[tuple[av.VideoFrame, float, int]]:
 
 def _timed_frames(path: Path) -> Iterator[tuple[av.VideoFrame, float, float]]:
     """Each frame, its pixels' width over their height, and for how many seconds it is shown."""
-    try:
-        # Given a name, FFmpeg would take one with a colon for a network address.
-        with path.open("rb") as file, av.open(file, "r", metadata_errors="ignore") as container:
-            stream = container.streams.best("video")
-            if not isinstance(stream, av.VideoStream):
-                raise InputError(f"{path}: holds no video")
-            stream.codec_context.options = {"err_detect": "explode"}
-            aspect = float(stream.sample_aspect_ratio or 1)
-            usual = 1 / float(stream.guessed_rate or FRAME_RATE)
-            last = None
-            for frame in container.decode(stream):
-                if frame.is_corrupt:
-                    raise InputError(f"{path}: not a video, or a damaged one")
-                if last is not None:
-                    gap = (frame.time or 0) - (last.time or 0)
-                    yield last, aspect, gap if 0 < gap <= _LONGEST_GAP_SECONDS else usual
-                last = frame
+    with open_video(path) as container:
+        stream = container.streams.best("video")
+        if not isinstance(stream, av.VideoStream):
+            raise InputError(f"{path}: holds no video")
+        require(stream.codec_context, f"{path}: FFmpeg cannot decode this kind of video")
+        stream.codec_context.options = {"err_detect": "explode"}
+        aspect = float(stream.sample_aspect_ratio or 1)
+        usual = min(1 / float(stream.guessed_rate or FRAME_RATE), _LONGEST_GAP_SECONDS)
+        last = None
+        for frame in container.decode(stream):
+            require(not frame.is_corrupt, f"{path}: {_DAMAGED}")
             if last is not None:
-                yield last, aspect, min(usual, _LONGEST_GAP_SECONDS)
-    except av.FFmpegError:
-        raise InputError(f"{path}: not a video, or a damaged one") from None
+                gap = (frame.time or 0) - (last.time or 0)
+                yield last, aspect, gap if 0 < gap <= _LONGEST_GAP_SECONDS else usual
+            last = frame
+        if last is not None:
+            yield last, aspect, usual
+
+
+@contextmanager
+def open_video(path: Path) -> Iterator[InputContainer]:
+    # Neither a name with a colon nor a playlist's contents may send FFmpeg to the network.
+    local = {"protocol_whitelist": "file"}
+    with path.open("rb") as file:
+        try:
+            with av.open(file, "r", container_options=local, metadata_errors="ignore") as container:
+                yield container
+        except (av.FFmpegError, OSError):
+            raise InputError(f"{path}: {_DAMAGED}") from None
 
 
 def _upright(frame: av.VideoFrame, aspect: float) -> Picture:

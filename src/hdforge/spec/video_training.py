@@ -1,8 +1,8 @@
 """Settings for training a video model."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from hdforge.spec.errors import InputError
 from hdforge.spec.hd import MAX_FEATURES, HdShape
@@ -44,3 +44,9 @@ class VideoTraining(HdShape):
 
     engine: Annotated[Engine, BeforeValidator(lambda v: _engine(v, "hydrate"))] = preset("hydrate")
     head_engine: Annotated[Engine, BeforeValidator(lambda v: _engine(v, "lstm"))] = preset("lstm")
+
+    @model_validator(mode="after")
+    def _check_bus(self) -> Self:
+        if self.engine.bus_bits != self.head_engine.bus_bits:
+            raise ValueError("engine and head_engine share a bus, so their bus_bits must agree")
+        return self

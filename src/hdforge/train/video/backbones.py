@@ -1,4 +1,4 @@
-"""A float image classifier, cut before its last layer and quantised, for frames or for their flow."""
+"""A float image classifier, cut before its last layer and quantised, for frames or for flow."""
 
 import math
 from collections.abc import Sequence
@@ -101,7 +101,7 @@ def for_flow(graph: FloatGraph, how: Preprocessing, fields: int, source: Path) -
 
 
 def _flow_colours(fields: int, channels: int) -> Array:
-    """[channels, 2 * fields]: early vertical, horizontal and late vertical movement, or their sum."""
+    """[channels, 2 * fields]: early vertical, horizontal and late vertical flow, or their sum."""
     colours = np.zeros((3, fields, 2), np.float32)
     half = ceil_div(fields, 2)
     colours[0, :half, 1] = colours[2, -half:, 1] = 1 / half

@@ -22,7 +22,7 @@ def class_means(values: Tensor, labels: Tensor) -> Tensor:
 
 
 def discriminant_map(features: Tensor, labels: Tensor, outputs: int) -> Tensor:
-    """[C, outputs] for standardised `features` [windows, frames, C]; its outputs have variance 1."""
+    """[C, outputs] for standardised `features` [windows, frames, C]; outputs have variance 1."""
     frames = features.flatten(0, 1)
     rank = min(round(_COMPONENTS_PER_OUTPUT * max(outputs, 512)), *frames.shape)
     components = torch.svd_lowrank(frames, rank, niter=1)[2]
