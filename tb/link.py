@@ -45,7 +45,7 @@ class Link:
         self._wanted = dict.fromkeys(("beats", "results", "accesses"), 0)
         self._read_to = dict.fromkeys(("results.txt", "answers.txt"), 0)
         self._last_line = time.monotonic()
-        self._allocated = self.beats_moved = 0
+        self._allocated = self.beats_moved = self.cycle = 0
         self._drive_totals()
 
     def exchange(
@@ -137,6 +137,7 @@ class Link:
                 self._last_line = time.monotonic()
         # The harness flushes its logs at the next edge.
         await FallingEdge(dut.aclk)
+        self.cycle = int(dut.cycle.value)
         if dut.idle.value != 1:
             raise CoreStuckError
 

@@ -34,6 +34,7 @@ class System:
 
     def classify(self, frame: Frame) -> Match | None:
         """The match for the window that ends with `frame`; None until the window is full."""
+        self._model.spec.check_frame(frame)
         codes = preprocess(frame.pixels, self._model.spec.pixel_table)
         self._watch("preprocessor", codes)
         features = [self._run("backbone", codes)]

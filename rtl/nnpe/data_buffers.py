@@ -28,12 +28,11 @@ class DataBuffers(Leaf):
     fault  a write fell outside the buffers
     """
 
-    module_name = "data_buffers"
     has_reset = True
     latency = 5
 
     def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+        self._engine, self.module_name = engine, f"data_buffers_{engine.shape_id:08x}"
         inputs = {"source_buffer": 2, "residual_buffer": 2, "pad": 8}
         super().__init__(
             plain_ports(inputs=inputs, outputs={"residual": 8 * engine.granule, "fault": 1})

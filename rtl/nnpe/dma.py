@@ -11,7 +11,7 @@ from hdforge.spec.params import index_bits
 
 _INCREMENTING, _NORMAL_BUFFERABLE = 0b01, 0b0011
 # Enough to cover a slow memory's latency, and few enough not to crowd out other masters.
-_OUTSTANDING = 4
+OUTSTANDING = 4
 _BURST_BITS = index_bits(BURST_BEATS)
 
 # `beats` is one less than their number, as in an instruction.
@@ -38,7 +38,7 @@ class Bursts(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         beat, left = Signal(ADDRESS_BITS - self._low), Signal.like(self.beats)
-        outstanding, final = Signal(range(_OUTSTANDING + 1)), Signal()
+        outstanding, final = Signal(range(OUTSTANDING + 1)), Signal()
         m.d.sync += outstanding.eq(outstanding + (self.valid & self.ready) - self.answered)
         m.d.comb += [self.addr.eq(Cat(Const(0, self._low), beat)), self.busy.eq(1)]
         with m.FSM():
@@ -53,7 +53,7 @@ class Bursts(wiring.Component):
                 m.d.sync += [final.eq(fits), self.len.eq(Mux(fits, left, to_boundary))]
                 with m.If(self.cancel):
                     m.next = "idle"
-                with m.Elif(outstanding != _OUTSTANDING):
+                with m.Elif(outstanding != OUTSTANDING):
                     m.next = "ask"
             with m.State("ask"):
                 m.d.comb += self.valid.eq(1)
@@ -67,7 +67,7 @@ class Bursts(wiring.Component):
 
 
 class Dma(wiring.Component):
-    """One read or one write at a time. `busy` starts a cycle after either.
+    """One read and one write, started in different cycles. `busy` starts a cycle after either.
 
     discard  ends a read early: the bursts already asked for are taken and dropped
     error    a response was not OKAY; it lasts until the next request

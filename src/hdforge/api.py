@@ -181,7 +181,7 @@ def learn(
     learned, report = flow.learn(model, **lesson)
     if simulator:
         with sim_request(simulator=simulator, data=Path(data), waves=waves) as request:
-            stimulus = hardware(model.kind).lesson(request, **lesson)
+            stimulus = hardware(model.kind).lesson(model, request, **lesson)
             report |= run_simulation(model, generate(model, settings), stimulus, request)
     if not report.get("mismatches"):
         modelfile.save_model(learned, Path(out))

@@ -17,7 +17,13 @@ from hdforge.spec.params import require
 
 MANIFEST = "manifest.json"
 _GENERATOR = "hdforge"
-_DATA_ENDINGS = ("_tables.hex", "_exemplars.hex", "_program.hex")
+_DATA_ENDINGS = (
+    "_tables.hex",
+    "_exemplars.hex",
+    "_program.hex",
+    "_flow_program.hex",
+    "_per_window_program.hex",
+)
 _KEYS = {"top", "files", "data_files", "data_sha256", "kind", "hardware", "ports"}
 
 

@@ -1,13 +1,12 @@
 """A run of frames with learning switched on and off, for the golden model and the RTL alike."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hdforge.driver.hd import HdDriver
 from hdforge.golden.hd.classifier import Classifier, Step
 from hdforge.golden.hd.encoder import Encoder
 from hdforge.spec.hd import HdModel
@@ -21,6 +20,31 @@ class Phase(NamedTuple):
     action: Literal["classify", "learn", "correct"]
     label: str
     clips: int
+
+
+class Learner(Protocol):
+    @property
+    def start_learning(self) -> Callable[[str], None]: ...
+
+    @property
+    def start_correcting(self) -> Callable[[str], None]: ...
+
+    @property
+    def stop_learning(self) -> Callable[[], None]: ...
+
+
+def in_phases(phases: Sequence[Phase], learner: Learner) -> Iterator[tuple[Phase, slice]]:
+    """Each phase and its clips, with `learner` in that phase's mode meanwhile."""
+    first = 0
+    for phase in phases:
+        if phase.action == "learn":
+            learner.start_learning(phase.label)
+        elif phase.action == "correct":
+            learner.start_correcting(phase.label)
+        yield phase, slice(first, first + phase.clips)
+        first += phase.clips
+        if phase.action != "classify":
+            learner.stop_learning()
 
 
 @dataclass(frozen=True)
@@ -40,19 +64,14 @@ class Script:
 
     def play(
         self,
-        learner: Classifier | HdDriver,
+        learner: Learner,
         feed: Callable[[Phase, NDArray[np.uint8], NDArray[np.bool_]], None],
     ) -> None:
         """`feed` takes a phase, its frames [N, K], and which of them start a clip."""
-        for phase, clips in self._split():
-            if phase.action == "learn":
-                learner.start_learning(phase.label)
-            elif phase.action == "correct":
-                learner.start_correcting(phase.label)
-            frames = clips.reshape(-1, clips.shape[2])
-            feed(phase, frames, np.arange(len(frames)) % clips.shape[1] == 0)
-            if phase.action != "classify":
-                learner.stop_learning()
+        _, length, features = self.clips.shape
+        for phase, span in in_phases(self.phases, learner):
+            frames = self.clips[span].reshape(-1, features)
+            feed(phase, frames, np.arange(len(frames)) % length == 0)
 
     def golden(self, model: HdModel) -> tuple[list[Step], HdModel]:
         """Every frame's stages, and the model afterwards."""
@@ -65,9 +84,3 @@ class Script:
 
         self.play(classifier, feed)
         return steps, classifier.model()
-
-    def _split(self) -> Iterator[tuple[Phase, NDArray[np.uint8]]]:
-        first = 0
-        for phase in self.phases:
-            yield phase, self.clips[first : first + phase.clips]
-            first += phase.clips

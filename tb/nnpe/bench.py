@@ -41,7 +41,7 @@ class _Memory:
         self.contents[self._check(address, len(data))] = data
 
 
-class EngineBench(LiteBench):
+class MemoryBench(LiteBench):
     """Also a driver's `DmaBus`. The memory model asserts AXI4's rules on every burst."""
 
     def __init__(self, dut: Any, *, stalls: float) -> None:
@@ -54,7 +54,6 @@ class EngineBench(LiteBench):
         pace(writes.aw_channel, writes.w_channel, writes.b_channel, share=stalls)
         # Just short of a 4 KiB boundary, which no burst may cross.
         self._allocated = 0x1000 - BASE_ALIGNMENT
-        self.program = lay_out(self.job.model.spec.network, self.job.model.spec.engine)
 
     async def started(self) -> Self:
         await self.start()
@@ -77,6 +76,12 @@ class EngineBench(LiteBench):
     async def interrupt(self) -> None:
         if self.dut.irq.value != 1:
             await RisingEdge(self.dut.irq)
+
+
+class EngineBench(MemoryBench):
+    def __init__(self, dut: Any, *, stalls: float) -> None:
+        super().__init__(dut, stalls=stalls)
+        self.program = lay_out(self.job.model.spec.network, self.job.model.spec.engine)
 
     async def driver(self, program: Program) -> NnpeDriver:
         return await self.host(lambda: NnpeDriver(self, program))

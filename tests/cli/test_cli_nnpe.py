@@ -94,7 +94,7 @@ def test_a_stuck_bit_names_its_layer_and_coordinate(cli, simulator):
     hdforge.export_verilog("fashion-cnn", "out")
     path = Path("out/nnpe_core.v")
     lane = re.search(r"module nnpe_core_output_lane\(.*?endmodule", path.read_text(), re.DOTALL)[0]
-    broken, edits = re.subn(r"assign result = (.*);", r"assign result = \1 | 8'h01;", lane)
+    broken, edits = re.subn(r"( result <= .*);", r"\1 | 8'h01;", lane)
     assert edits == 1
     path.write_text(path.read_text().replace(lane, broken))
     run = cli("sim", "fashion-cnn", "--rtl", "out", "--samples", 1, "--sim", simulator)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,11 @@ from numpy.typing import NDArray
 
 from hdforge.data.features import read_unlabelled_clips
 from hdforge.data.images import read_test_images
-from hdforge.driver.bus import bits_to_words, words_to_bits
 from hdforge.driver.hd import decode_result, exemplar_words
 from hdforge.export import Export, hex_lines
 from hdforge.flows.requests import Report, SimRequest
 from hdforge.flows.verdict import first_differing_stage, steady_results, timing, verdict
 from hdforge.golden.hd.classifier import Step
-from hdforge.golden.hd.window import clip_totals
 from hdforge.modelfile import load_model
 from hdforge.rtl.common.verilog import to_verilog
 from hdforge.rtl.hd.core import HdCore, cycles_per_frame
@@ -24,19 +21,13 @@ from hdforge.shipped import SAMPLE_IMAGE, SAMPLE_IMAGES
 from hdforge.spec.hd import HdModel
 from hdforge.spec.hd_core import HdCoreSpec, HdHardware
 from hdforge.spec.params import require
-from hdforge.tb.harness import Probe, Record, replay
+from hdforge.tb.harness import Record, replay
+from hdforge.tb.hd import trace
 from hdforge.tb.hd.script import LEARNED_FILE, Phase, Script
 from hdforge.tb.job import Job
 
 # What to play, and where its frames are from.
 Stimulus = tuple[Script, str]
-
-# A result holds only two distances, so these are watched in every run.
-_PROBES = [
-    Probe("encoder", "encoder.o_write", ["encoder.o_data"]),
-    Probe("search", "search.o_valid", ["search.o_payload"]),
-    Probe("window", "window.o_valid", ["window.o_payload"]),
-]
 
 
 def generate(model: HdModel, settings: Mapping[str, Any], *, top: str) -> Export:
@@ -95,7 +86,9 @@ def demonstration(model: HdModel, request: SimRequest) -> Stimulus:
     return Script(np.concatenate(parts), phases), "shipped Fashion-MNIST images"
 
 
-def lesson(request: SimRequest, *, label: str, clips: NDArray[np.uint8], correct: bool) -> Stimulus:
+def lesson(
+    model: HdModel, request: SimRequest, *, label: str, clips: NDArray[np.uint8], correct: bool
+) -> Stimulus:
     phase = Phase("correct" if correct else "learn", label, len(clips))
     return Script(clips, [phase]), str(request.data)
 
@@ -120,7 +113,7 @@ def simulate(model: HdModel, export: Export, given: Stimulus, request: SimReques
         simulator=request.simulator,
         patience=3 * spec.frame_cycles_bound,
         steady=steady_results(len(steps)),
-        probes=_PROBES,
+        probes=trace.probes(),
         waves=bool(request.waves),
     )
     expected, got = [_stages(step) for step in steps], list(_observed(spec, steps, record))
@@ -158,34 +151,17 @@ def simulate(model: HdModel, export: Export, given: Stimulus, request: SimReques
 
 
 def _stages(step: Step) -> dict[str, Any]:
-    return {
-        "encoder": bits_to_words(step.vector).tobytes(),
-        "search": step.distances.tolist(),
-        "window": step.sums.tolist(),
-        "nearest": asdict(step.match),
-    }
+    return trace.expected_stages(step) | {"nearest": asdict(step.match)}
 
 
 def _observed(spec: HdCoreSpec, steps: list[Step], record: Record) -> Iterator[dict[str, Any]]:
-    """The RTL's side of `_stages`, with None for whatever is unknown or missing."""
-    logs, results = {name: iter(log) for name, log in record.probed.items()}, iter(record.results)
-    for step in steps:
-        words = list(islice(logs["encoder"], spec.words))
-        vector = None
-        if len(words) == spec.words and None not in words:
-            bits = words_to_bits(np.array(words, np.uint32), spec.shape.dimensions)
-            vector = bits_to_words(bits).tobytes()
-        stages: dict[str, Any] = {"encoder": vector}
-        for name, width in (("search", spec.distance_bits), ("window", spec.sum_bits)):
-            values = islice(logs[name], len(step.distances))
-            stages[name] = [value and value % (1 << width) for value in values]
+    results = iter(record.results)
+    for stages in trace.observed_stages(spec, steps, record.probed):
         result = next(results, None)
         match = result and result.data and decode_result(result.data, result.user)
         yield stages | {"nearest": asdict(match) if match else None}
 
 
 def _clip_class(frames: list[dict[str, Any]], spec: HdCoreSpec) -> int | None:
-    sums = [frame["window"] for frame in frames]
-    if not all(row and None not in row and len(row) == len(sums[0]) for row in sums):
-        return None
-    return int(clip_totals(np.array(sums), spec.shape.window).argmin())
+    full = frames[min(spec.shape.window, len(frames)) - 1 :]
+    return trace.least_total([frame["window"] for frame in full])

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from typing import Any
+from functools import lru_cache
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from hdforge.flows.nnpe import input_codes, read_input
 from hdforge.flows.requests import Report, SimRequest
 from hdforge.flows.verdict import verdict
 from hdforge.golden.nnpe import ProgramRunner
-from hdforge.rtl.common.verilog import to_verilog
+from hdforge.rtl.common.verilog import Netlist, to_verilog
 from hdforge.rtl.nnpe.core import NnpeCore
 from hdforge.shipped import SAMPLE_IMAGES
 from hdforge.spec.nnpe import DataLayout, NnpeModel, Program
@@ -34,23 +35,40 @@ Stimulus = tuple[NDArray[np.uint8], str]
 _LANES_OF_A_SMALL_CORE = 128
 
 
-class _Memory(Params):
+class SimulatedMemory(Params):
     """The keys of `--set` that describe the simulated memory, not the engine."""
 
     memory_latency: int = Field(default=LATENCY, ge=2, le=10_000)
     memory_share: float = Field(default=1, ge=0.01, le=1)
 
+    @classmethod
+    def take_from(cls, settings: Mapping[str, Any]) -> tuple[Self, dict[str, Any]]:
+        """And the settings that remain."""
+        own = {key: value for key, value in settings.items() if key in cls.model_fields}
+        return cls.parse(own, source="--set"), {k: v for k, v in settings.items() if k not in own}
+
+    def holding(self, size: int) -> MemoryModel:
+        return MemoryModel(size, self.memory_latency, self.memory_share)
+
+    def patience(self, predicted_cycles: int) -> int:
+        return int(2 * predicted_cycles * max(self.memory_latency / LATENCY, 1) / self.memory_share)
+
+
+@lru_cache(maxsize=1)
+def _netlist(engine: Engine, top: str) -> Netlist:
+    return to_verilog(NnpeCore(engine), top=top)
+
 
 def generate(model: NnpeModel, settings: Mapping[str, Any], *, top: str) -> Export:
-    timing = {key: value for key, value in settings.items() if key in _Memory.model_fields}
-    engine = model.spec.engine.changed({k: v for k, v in settings.items() if k not in timing})
+    memory, settings = SimulatedMemory.take_from(settings)
+    engine = model.spec.engine.changed(settings)
     network = model.spec.network
     program = lay_out(network, engine)
     costs = summary(network, program)
     facts = {
         "kind": model.kind,
         "hardware": engine.model_dump(),
-        "simulated_memory": _Memory.parse(timing, source="--set").model_dump(),
+        "simulated_memory": memory.model_dump(),
         "classes": list(model.classes),
         "shape_id": engine.shape_id,
         **{
@@ -64,7 +82,7 @@ def generate(model: NnpeModel, settings: Mapping[str, Any], *, top: str) -> Expo
         | {"port": network.output.model_dump()},
         "preprocessing": model.spec.preprocessing and model.spec.preprocessing.model_dump(),
     }
-    netlist = to_verilog(NnpeCore(engine), top=top)
+    netlist = _netlist(engine, top)
     image = {f"{top}_program.hex": hex_lines(np.frombuffer(program.image, "<u4"))}
     return Export(top, {f"{top}.v": netlist.text}, netlist.ports, facts, image)
 
@@ -162,17 +180,15 @@ def _replay(
     *,
     predicted: int,
 ) -> tuple[list[Report], Iterator[int | None]]:
-    timing = _Memory.parse(export.facts["simulated_memory"], source="manifest")
-    size = len(program.image) + program.data_bytes
-    memory = MemoryModel(size, timing.memory_latency, timing.memory_share)
+    memory = SimulatedMemory.parse(export.facts["simulated_memory"], source="manifest")
     Job(model, {}, {"codes": codes}).save(request.folder)
     record = replay(
         export,
         "hdforge.tb.nnpe.replay",
         job=request.folder,
         simulator=request.simulator,
-        patience=int(2 * predicted * max(memory.latency / LATENCY, 1) / memory.share),
-        memory=memory,
+        patience=memory.patience(predicted),
+        memory=memory.holding(len(program.image) + program.data_bytes),
         probes=[PROBE],
         waves=bool(request.waves),
     )

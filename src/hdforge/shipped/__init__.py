@@ -8,7 +8,7 @@ FOLDER = Path(__file__).parent
 SAMPLE_IMAGES = FOLDER / "fashion-sample.npz"
 SAMPLE_IMAGE = ImageSpec(height=28, width=28, peak=255)
 # The models that `hdforge sim` checks when it is given none.
-DEMONSTRATIONS = ("fashion-demo", "fashion-hd", "fashion-cnn", "fashion-lstm")
+DEMONSTRATIONS = ("fashion-demo", "fashion-hd", "fashion-cnn", "fashion-lstm", "fashion-video")
 
 
 def shipped_models() -> dict[str, Path]:

@@ -17,7 +17,7 @@ from hdforge.spec.network import Network, Recurrence, Tensor
 from hdforge.spec.nnpe import Preprocessing, Program
 from hdforge.spec.nnpe_engine import Engine
 from hdforge.spec.nnpe_numbers import MAX_CODE
-from hdforge.spec.params import Params
+from hdforge.spec.params import Params, require
 
 
 def input_of(network: Network) -> Tensor:
@@ -75,6 +75,17 @@ class VideoSpec(Params):
         if self.engine.bus_bits != self.head_engine.bus_bits:
             raise ValueError("the two engines share a bus, so their bus_bits must agree")
         return self
+
+    def check_frame(self, frame: "Frame") -> None:
+        wanted = {"pixels": self.image, "flow": self.flow and input_of(self.flow.network).shape}
+        for name, shape in wanted.items():
+            given = getattr(frame, name)
+            require(
+                given is None
+                if shape is None
+                else getattr(given, "dtype", None) == np.uint8 and given.shape == shape,
+                f"a frame's {name} must be {f'bytes of shape {list(shape)}' if shape else None}",
+            )
 
     @property
     def recurrent(self) -> bool:
