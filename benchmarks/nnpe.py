@@ -60,7 +60,8 @@ def golden(model: Path, folder: Path) -> None:
                 seconds[name].append(time.perf_counter() - started)
     ours, theirs = (1000 * np.median(each) for each in seconds.values())
     print(
-        f"golden {ours:.0f} ms a frame, onnxruntime {theirs:.0f} ms: {ours / theirs:.1f}x; peak {peak:.2f} GiB"
+        f"golden {ours:.0f} ms a frame, onnxruntime {theirs:.0f} ms: {ours / theirs:.1f}x; "
+        f"peak {peak:.2f} GiB"
     )
 
 

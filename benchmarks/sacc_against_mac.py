@@ -109,9 +109,7 @@ def luts(segment: wiring.Component) -> int:
 def main() -> None:
     check_multipliers()
     sacc, mac = luts(Segment(LANES)) / LANES, luts(MacSegment()) / LANES
-    print(
-        f"LUTs a lane, tree and accumulator included: SACC {sacc:.1f}, MAC {mac:.1f}: {mac / sacc:.2f}x"
-    )
+    print(f"LUTs a lane, all included: SACC {sacc:.1f}, MAC {mac:.1f}: {mac / sacc:.2f}x")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""One run of Yosys or nextpnr in a process of its own, with its progress and the cause of a failure."""
+"""One run of Yosys or nextpnr, with its progress and the cause of a failure."""
 
 import os
 import re

@@ -28,7 +28,7 @@ class Probe:
 
 @dataclass(frozen=True)
 class MemoryModel:
-    """At least `size` bytes that answer after `latency` cycles, with a beat in `share` of all cycles."""
+    """At least `size` bytes that answer after `latency` cycles, with beats in `share` of cycles."""
 
     size: int
     latency: int

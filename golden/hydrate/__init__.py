@@ -54,7 +54,7 @@ class System:
         return map(self.classify, frames)
 
     def preload(self, vectors: NDArray[np.uint8]) -> None:
-        """Start an LSTM's window from earlier frames' outputs of `per_frame`, [frames, 1, channels]."""
+        """Start an LSTM's window from earlier outputs of `per_frame`, [frames, 1, channels]."""
         self._recent.clear()
         self._recent.extend(vectors[:, None])
 

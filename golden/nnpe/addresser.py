@@ -21,9 +21,10 @@ def _read(
     pad: int,
     out: NDArray[np.number],
 ) -> None:
-    """`out` is [samples, height, width, y taps, x taps, bytes]; `ys`, `xs` and `row` count bytes."""
+    """`out` is [samples, height, width, y taps, x taps, bytes]; the places count bytes."""
     for sample, y, x, y_tap, x_tap in np.ndindex(out.shape[:5]):
-        top, left, run = ys[y, y_tap], xs[x, x_tap], out[sample, y, x, y_tap, x_tap]
+        top, left = int(ys[y, y_tap]), int(xs[x, x_tap])
+        run = out[sample, y, x, y_tap, x_tap]
         start, stop = min(max(-left, 0), len(run)), max(min(row - left, len(run)), 0)
         if not 0 <= top < sources.shape[1] or stop < start:
             start = stop = 0

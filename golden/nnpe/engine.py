@@ -19,7 +19,7 @@ from hdforge.spec.nnpe_numbers import POOL_SHIFT
 
 @dataclass(frozen=True)
 class Written:
-    """What instruction number `index` put in a buffer: [pixels, granules], and each sample's bytes."""
+    """Instruction `index` wrote each sample's `contents` at `places` [pixels, granules]."""
 
     index: int
     buffer: int

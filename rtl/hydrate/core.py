@@ -15,7 +15,7 @@ from hdforge.spec.system import REGISTER_BITS, WINDOW_BITS, SystemSpec, Window
 
 
 class HydrateCore(wiring.Component):
-    """The engines run side by side; the host starts each, as the paper's real-time processor does."""
+    """The engines run side by side; the host starts each, as the paper's processor does."""
 
     def __init__(self, spec: SystemSpec) -> None:
         self._spec = spec
@@ -40,13 +40,15 @@ class HydrateCore(wiring.Component):
         m.submodules.arbiter = arbiter = MemoryArbiter(bus_bits=spec.engine.bus_bits, masters=3)
 
         wiring.connect(m, wiring.flipped(self.s_axil), splitter.s_axil)
-        for port, core in zip(splitter.ports, (registers, backbone, head, classifier), strict=True):
+        cores: list[wiring.Component] = [registers, backbone, head, classifier]
+        for port, core in zip(splitter.ports, cores, strict=True):
             # A core takes only the address bits that it has, so its map repeats within its window.
             for name, member in port.signature.members.items():
                 outer, inner = getattr(port, name), getattr(core.s_axil, name)
                 m.d.comb += inner.eq(outer) if member.flow == Out else outer.eq(inner)
-        for master, port in zip((backbone, head, streamer), arbiter.masters, strict=True):
-            wiring.connect(m, master.m_axi, port)
+        masters = (backbone.m_axi, head.m_axi, streamer.m_axi)
+        for master, port in zip(masters, arbiter.masters, strict=True):
+            wiring.connect(m, master, port)
         wiring.connect(m, arbiter.m_axi, wiring.flipped(self.m_axi))
         wiring.connect(m, registers.table, streamer.table)
         wiring.connect(m, streamer.features, classifier.s_axis)

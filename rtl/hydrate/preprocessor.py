@@ -1,4 +1,4 @@
-"""Pixels to the backbone's input: a table for each channel, then the fold that the program wants."""
+"""Pixels to the backbone's input: a table for each channel, then the program's fold."""
 
 from amaranth.hdl import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring

@@ -17,7 +17,7 @@ TAKE = {"take": 1, "wraps": 1, "frees": 1}
 
 
 class Ring(wiring.Component):
-    """Words of `beats` bus beats, read in order many times over. `word` follows `take` by `lag` + 1."""
+    """Words of `beats` bus beats, read in order many times over. Latency: `lag` + 1."""
 
     def __init__(self, *, bus_bits: int, beats: int, depth: int, lag: int) -> None:
         self._shape, self._lag = {"width": bus_bits, "banks": beats, "depth": depth}, lag

@@ -30,7 +30,7 @@ def pace(*channels: Any, share: float) -> None:
 
 
 class LiteBench:
-    """Owns the clock, the reset and any AXI4-Lite master. It is also a driver's `Bus`, in `host`."""
+    """Owns the clock, the reset and any AXI4-Lite master. In `host`, a driver's `Bus`."""
 
     def __init__(self, dut: Any, *, idle: float = 0, back_pressure: float = 0) -> None:
         self.dut = dut

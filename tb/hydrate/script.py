@@ -9,11 +9,24 @@ from numpy.typing import NDArray
 from hdforge.driver.hydrate import SystemDriver
 from hdforge.golden.hydrate import System
 from hdforge.spec.hd import Match
-from hdforge.spec.video import Frame, VideoModel
+from hdforge.spec.network import Network
+from hdforge.spec.video import Frame, VideoModel, VideoSpec, input_of
 from hdforge.tb.hd.script import Phase, in_phases
 from hdforge.tb.job import Job
 
 SEEN_FILE = "seen.json"
+
+
+def random_clip(spec: VideoSpec, length: int, *, seed: int) -> list[Frame]:
+    rng = np.random.default_rng(seed)
+
+    def noise(network: Network) -> NDArray[np.uint8]:
+        return rng.integers(0, 256, input_of(network).shape, np.uint8)
+
+    return [
+        Frame(noise(spec.backbone), noise(spec.flow.network) if spec.flow else None)
+        for _ in range(length)
+    ]
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from hdforge.tb.nnpe.block import as_word, load_engine, run_cycles
 async def _check(
     dut: Any, engine: Engine, activations: NDArray[np.uint8], codes: NDArray[np.uint8]
 ) -> None:
-    """One pixel for each of `activations` [pixels, words, lanes], with `codes` [pixels, words, rows, lanes]."""
+    """`activations` is [pixels, words, lanes], and `codes` [pixels, words, rows, lanes]."""
     pixels, count, _ = activations.shape
     planes = codes.reshape(pixels, count, 1, -1) >> np.arange(MAX_WEIGHT_BITS)[:, None] & 1
     words = np.packbits(planes.reshape(pixels, count, -1), axis=2, bitorder="little")

@@ -38,7 +38,7 @@ def _in_hardware_order(program: Program, written: Written) -> NDArray[np.int64]:
     pixels, granules = written.places.shape
     indices = np.arange(pixels * granules).reshape(pixels, granules)
     per_tile = {Opcode.CONV: program.engine.tile_granules, Opcode.POOL: 1}
-    step = per_tile.get(Opcode(program.instructions[written.index].opcode), granules)
+    step: int = per_tile.get(Opcode(program.instructions[written.index].opcode)) or granules
     return np.concatenate([indices[:, at : at + step].ravel() for at in range(0, granules, step)])
 
 

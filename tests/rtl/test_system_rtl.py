@@ -1,13 +1,11 @@
-import numpy as np
 import pytest
 from video_models import random_video_model
 
 import hdforge
 from hdforge.compiler.system import lay_out_system
 from hdforge.flows import video_rtl
-from hdforge.spec.video import Frame
 from hdforge.tb.hd.script import Phase
-from hdforge.tb.hydrate.script import Script
+from hdforge.tb.hydrate.script import Script, random_clip
 from hdforge.tb.runner import run_bench
 
 MODELS = {
@@ -27,12 +25,8 @@ PHASES = [Phase("classify", "", 1), Phase("learn", "new", 1), Phase("correct", "
     ],
 )
 def test_system(structure, simulator, tmp_path):
-    model, rng = MODELS[structure], np.random.default_rng(0)
-    shapes = [model.spec.image, *([(5, 4, 4)] if model.spec.flow else [])]
-    clips = [
-        [Frame(*(rng.integers(0, 256, s, np.uint8) for s in shapes)) for _ in range(3)]
-        for _ in PHASES
-    ]
+    model = MODELS[structure]
+    clips = [random_clip(model.spec, 3, seed=seed) for seed in range(len(PHASES))]
     Script(clips, PHASES).job(model).save(tmp_path)
     sources = video_rtl.generate(model, {}, top="dut").verilog
     assert run_bench(

@@ -178,7 +178,7 @@ class _Layout:
                 self._transfer(Opcode.STORE, sweep.layer, sweep.target.tensor, operands["target"])
 
     def _parts(self, sweep: Sweep, stream: Stream, results: Box) -> list[Box]:
-        """The stream's share of `results`; pixel by pixel if a tile's weights cannot stay on chip."""
+        """The stream's share of `results`; pixel by pixel if a tile's weights do not fit."""
         start, stop = results.granules.start, results.granules.stop
         granules = range(
             max(start, stream.first_output), min(stop, stream.first_output + stream.outputs)

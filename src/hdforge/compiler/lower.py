@@ -131,11 +131,16 @@ class Lowering:
         outputs, height, width = len(codes), codes.shape[1] // tall, codes.shape[2] // wide
         blocks = codes.reshape(outputs, height, tall, width, wide, -1).swapaxes(2, 3)
         self.shapes[sweep.source.tensor] = Shape(
-            *map(ceil_div, source[:2], self.fold), source.channels * tall * wide
+            ceil_div(source.height, tall),
+            ceil_div(source.width, wide),
+            source.channels * tall * wide,
         )
         return replace(
             sweep,
-            window=Window(kernel=(height, width), pad=tuple(map(ceil_div, window.pad, self.fold))),
+            window=Window(
+                kernel=(height, width),
+                pad=(ceil_div(window.pad[0], tall), ceil_div(window.pad[1], wide)),
+            ),
             reduce=replace(filters, codes=blocks.reshape(outputs, height, width, -1)),
         )
 
@@ -228,7 +233,9 @@ class Lowering:
 def _identity(channels: int, *, sum_shift: int) -> OutputStage:
     zeros = np.zeros(channels, np.uint8)
     multiplier = np.full(channels, 1 << FRACTION_BITS - sum_shift)
-    return OutputStage(bias=zeros, multiplier=multiplier, shift=zeros, residual_multiplier=zeros)
+    return OutputStage(
+        bias=zeros.astype(np.int32), multiplier=multiplier, shift=zeros, residual_multiplier=zeros
+    )
 
 
 def _runs(values: NDArray[np.int64]) -> list[tuple[int, int]]:

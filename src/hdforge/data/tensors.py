@@ -69,7 +69,9 @@ def _preprocess(
         left, top = (image.width - width / cover) / 2, (image.height - height / cover) / 2
         box = (max(left, 0), max(top, 0), image.width - max(left, 0), image.height - max(top, 0))
         image = image.convert("L" if channels == 1 else "RGB")
-        picture = np.atleast_3d(image.resize((width, height), Image.Resampling.BILINEAR, box))
+        picture = np.atleast_3d(
+            np.asarray(image.resize((width, height), Image.Resampling.BILINEAR, box))
+        )
     values = (picture[..., :: -1 if how.bgr else 1] / 255 - how.mean) / how.std
     return (
         (values.transpose(2, 0, 1) if how.channels_first else values)
@@ -171,7 +173,8 @@ def _listed_files(listing: Path) -> tuple[list[Path], list[str]]:
     except UnicodeDecodeError:
         raise InputError(f"{listing}: not UTF-8 text; save it as CSV UTF-8") from None
     delimiter = max(",;\t", key=lambda mark: sum(mark in line for line in lines))
-    files, labels = [], []
+    files: list[Path] = []
+    labels = []
     for number, row in enumerate(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1):
         cells = [cell.strip() for cell in row if cell.strip()]
         names = [cell for cell in cells if Path(cell).suffix.lower() in SUFFIXES]

@@ -1,6 +1,7 @@
 """The whole system in hardware: generate it, and hold it to the golden model."""
 
 import json
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from itertools import islice, pairwise
@@ -26,11 +27,11 @@ from hdforge.spec.hd import Match
 from hdforge.spec.hd_core import HdHardware
 from hdforge.spec.params import require
 from hdforge.spec.system import SystemSpec, Window
-from hdforge.spec.video import Frame, Programs, VideoModel, VideoSpec, input_of
+from hdforge.spec.video import Frame, Programs, VideoModel, VideoSpec
 from hdforge.tb.harness import replay
 from hdforge.tb.hd import trace
 from hdforge.tb.hd.script import Phase
-from hdforge.tb.hydrate.script import SEEN_FILE, Script
+from hdforge.tb.hydrate.script import SEEN_FILE, Script, random_clip
 
 # What to play, and where its frames are from.
 Stimulus = tuple[Script, str]
@@ -91,16 +92,8 @@ def stimulus(model: VideoModel, request: SimRequest) -> Stimulus:
     spec, count = model.spec, request.samples or 1
     frames = request.frames or (None if request.samples else _DEFAULT_FRAMES)
     if request.data is None:
-        rng, flow = (
-            np.random.default_rng(request.first),
-            spec.flow and input_of(spec.flow.network).shape,
-        )
-        shapes = [spec.image, *([flow] if flow else [])]
         length = max(frames or 0, spec.hd.window + 1)
-        clips = [
-            [Frame(*(rng.integers(0, 256, s, np.uint8) for s in shapes)) for _ in range(length)]
-            for _ in range(count)
-        ]  # type: ignore[arg-type]
+        clips = [random_clip(spec, length, seed=request.first + index) for index in range(count)]
     else:
         files = clip_files(request.data)
         require(
@@ -120,14 +113,10 @@ def stimulus(model: VideoModel, request: SimRequest) -> Stimulus:
 
 def _preload(model: VideoModel, clip: Sequence[Frame]) -> Any:
     """A clip that is cut short starts with a full window, so that the LSTM runs for every frame."""
-    vectors: list[Any] = []
-    system = System(
-        model,
-        lay_out_system(model.spec),
-        lambda name, made: name == "per_frame" and vectors.append(made),
-    )  # type: ignore[arg-type]
+    made: dict[str, list[Any]] = defaultdict(list)
+    system = System(model, lay_out_system(model.spec), lambda name, each: made[name].append(each))
     list(system.classify_all(clip[: model.spec.hd.window]))
-    return np.concatenate(vectors)
+    return np.concatenate(made["per_frame"])
 
 
 def demonstration(model: VideoModel, request: SimRequest) -> Stimulus:
@@ -259,7 +248,7 @@ def _report(
         }
         return where | {"golden": golden["matches"], "rtl": seen.get("error", [rtl["matches"]])[0]}
 
-    # From one frame's features to the next's, while the head works on the first: the longest such gap.
+    # From one frame's features to the next's, while the head works on the first.
     ready = seen.get("backbone cycle", [])
     gaps = [b - a for clip in clips for a, b in pairwise(ready[clip.start : clip.stop])]
     windows = [

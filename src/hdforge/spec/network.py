@@ -34,7 +34,7 @@ class Tensor(Params):
 
 
 class Weights(Params):
-    """[outputs, kernel height, kernel width, inputs of a group], packed as one plane for each bit."""
+    """[outputs, kernel height, kernel width, inputs of a group], as one plane for each bit."""
 
     shape: tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt]
     planes: Bytes

@@ -50,7 +50,7 @@ class Engine(Params):
             "output_lanes, weight_words and bus_bits must be powers of two": all(
                 map(_is_power, (self.output_lanes, self.weight_words, self.bus_bits))
             ),
-            "output_lanes must divide arrays * segments, lanes / segments and the bus's bytes": not any(
+            "output_lanes must divide arrays * segments, lanes / segments, bus_bits / 8": not any(
                 count % self.output_lanes for count in (self.rows, self.vector, self.bus_bytes)
             ),
             "arrays * segments is at most 64 * output_lanes": self.rows <= 64 * self.output_lanes,

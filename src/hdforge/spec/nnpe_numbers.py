@@ -10,7 +10,7 @@ MAX_CODE = 255
 WEIGHT_BITS = (2, 3, 4)
 MAX_WEIGHT_BITS = max(WEIGHT_BITS)
 
-# A lane negates by inverting its product, which adds all ones; the compiler takes that off the bias.
+# A lane negates by inverting its product, which adds all ones; the bias takes that off again.
 PRODUCT_BITS = 14
 ACCUMULATOR_BITS = 32
 # A pool's result is shifted up by this much, so that its bias has fractions to work with.

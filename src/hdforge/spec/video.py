@@ -137,7 +137,7 @@ class Frame(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Programs:
-    """`per_frame` is the part of the head that runs once for each frame, and `per_window` the rest."""
+    """`per_frame` is the part of the head that runs once a frame, `per_window` the rest."""
 
     backbone: Program
     flow: Program | None
