@@ -14,6 +14,7 @@ from hdforge import modelfile
 from hdforge.export import check_export_folder, read_export, write_export
 from hdforge.files import prepare_output
 from hdforge.flows.dispatch import (
+    demonstrate_all,
     generate,
     hardware,
     run_simulation,
@@ -25,7 +26,7 @@ from hdforge.shipped import DEMONSTRATIONS, shipped_models
 from hdforge.spec.errors import InputError
 from hdforge.spec.model import Model
 from hdforge.spec.params import require
-from hdforge.tools import SIMULATORS
+from hdforge.tools import SIMULATORS, find_simulator
 
 Location = str | PathLike[str]
 Settings = Mapping[str, Any]
@@ -148,7 +149,7 @@ def predict(
     *,
     annotate: Location | None = None,
 ) -> Report:
-    """The golden model's classes for unlabelled input. `annotate` names a labelled video to write."""
+    """The golden model's classes for unlabelled input. `annotate` names a video to write."""
     model = load_model(model)
     paths = [inputs] if isinstance(inputs, str | PathLike) else inputs
     require(not annotate or model.kind == "video", "--annotate needs a video model")
@@ -242,18 +243,17 @@ def self_check(
 ) -> Report:
     """Simulate the shipped models on the shipped images, as `make sim` does.
 
-    `waves` gets the waveform of the first run with a mismatch, or else of the last run.
+    With `waves`, it stops at the first run with a mismatch, and keeps the last run's waveform.
     """
-    runs = []
-    for name in DEMONSTRATIONS:
-        model = modelfile.load_model(shipped_models()[name])
-        design = generate(model, None)
-        for tool in [simulator] if simulator else SIMULATORS:
-            with sim_request(simulator=tool, samples=samples, waves=waves) as request:
-                stimulus = hardware(model.kind).demonstration(model, request)
-                runs.append({"model": name, **run_simulation(model, design, stimulus, request)})
-            if runs[-1]["mismatches"]:
-                waves = None
+    for tool in [simulator] if simulator else SIMULATORS:
+        find_simulator(tool)
+    jobs = [
+        (name, tool, samples, waves)
+        for name, tools in DEMONSTRATIONS.items()
+        for tool in ([simulator] if simulator else SIMULATORS)
+        if tool in tools
+    ]
+    runs = demonstrate_all(jobs, in_turn=bool(waves))
     totals = {key: sum(run[key] for run in runs) for key in ("samples", "mismatches")}
     return {**totals, "runs": runs}
 

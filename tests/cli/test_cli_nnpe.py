@@ -71,6 +71,32 @@ def test_from_onnx_to_verified_rtl(cli, compiled):
         "sim", "m.hdm", "--samples", 1, "--set", "memory_latency=100", "--set", "memory_share=0.5"
     )
     assert slow.status == 0 and slow.report["cycles_per_sample"] > 1.5 * run["cycles_per_sample"]
+    assert slow.report["cycles_per_sample"] > slow.report["stall_cycles"] > run["stall_cycles"] > 0
+
+
+@pytest.mark.parametrize("sigmoid", [False, True])
+def test_one_output_on_features_far_from_zero(cli, sigmoid):
+    centre, weights = np.float32([1013, 20, -50, 0]), np.float32([[1], [-2], [1], [4]])
+    nodes = [
+        helper.make_node("Sub", ["x", "centre"], ["centred"]),
+        helper.make_node("MatMul", ["centred", "weights"], ["logit"]),
+        helper.make_node("Sigmoid" if sigmoid else "Identity", ["logit"], ["y"]),
+    ]
+    given, made = (
+        helper.make_tensor_value_info(n, 1, ["batch", k]) for n, k in (("x", 4), ("y", 1))
+    )
+    constants = [
+        numpy_helper.from_array(centre, "centre"),
+        numpy_helper.from_array(weights, "weights"),
+    ]
+    graph = helper.make_graph(nodes, "binary", [given], [made], constants)
+    onnx.save(
+        helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)]), "n.onnx"
+    )
+    x = centre + np.random.default_rng(0).normal(size=(300, 4))
+    np.savez("data.npz", x=x, y=((x - centre) @ weights > 0).ravel().astype(int))
+    assert cli("compile", "n.onnx", "--calibration", "data.npz", "--out", "m.hdm").status == 0
+    assert cli("eval", "m.hdm", "--data", "data.npz").report["accuracy"] > 0.97
 
 
 def test_one_export_runs_another_network(cli, compiled):
@@ -115,6 +141,8 @@ def test_a_stuck_bit_names_its_layer_and_coordinate(cli, simulator):
         ("compile net.onnx --calibration tensors.npz --out net.onnx", "not a model file"),
         ("compile names.txt --calibration tensors.npz --out n", "names.txt"),
         ("predict m.hdm bytes.npy", "scale them as the calibration data was"),
+        ("predict m.hdm faint.npy", "scale them as the calibration data was"),
+        ("compile net.onnx --calibration bytes.npy --preprocess unit --out n", "not raw pixels"),
         ("predict m.hdm channels-last.npy", "the network takes"),
         ("eval fashion-cnn --data photos", "no output is called"),
         ("info fashion-demo --disassemble", "has no program"),
@@ -124,6 +152,7 @@ def test_a_stuck_bit_names_its_layer_and_coordinate(cli, simulator):
 def test_bad_commands_get_one_message(cli, compiled, words, cause):
     tensors = np.load("tensors.npz")["x"]
     np.save("bytes.npy", tensors * 255)
+    np.save("faint.npy", tensors / 255)
     np.save("channels-last.npy", tensors.transpose(0, 2, 3, 1))
     assert cli(*words.split()).refused(cause)
 

@@ -63,6 +63,15 @@ def test_from_images_to_an_area_report(cli, trained):
     assert "1.00x" in cli("compare", "a.json", "a.json").out
 
 
+def test_a_small_core_places_and_routes_whole(cli):
+    save_model(random_model(), Path("m.hdm"))
+    report = cli(
+        "synth", "m.hdm", "--target", "ice40", "--route", "--set", "pixels_per_beat=1"
+    ).report
+    assert report["device"] == "iCE40UP5K" and 10 < report["fmax_mhz"] < 400
+    assert report["routed_cells"]["ICESTORM_LC"]["used"] >= report["luts"] * 0.8
+
+
 def test_retrained_tables_run_on_the_same_export(cli, trained):
     assert cli("export", "m.hdm", "--out", "out", "--set", "tables=loadable").status == 0
     x, y = halves(100, 2)
@@ -196,10 +205,15 @@ def test_bad_commands_get_one_message(cli, words, cause):
     assert cli(*words.split()).refused(cause)
 
 
-def test_the_default_check_uses_real_images_in_both_simulators(cli):
-    run = cli("sim", "--samples", 3)
+def test_the_default_check_uses_real_images_on_every_kind_of_core(cli):
+    run = cli("sim", "--samples", 2, "--sim", "verilator")
     assert (run.status, run.out.splitlines()[-1]) == (0, "PASS")
-    assert {r["simulator"] for r in run.report["runs"]} == set(SIMULATORS)
+    assert {r["core"].split(",")[0] for r in run.report["runs"]} == {
+        "stridehd",
+        "hd",
+        "nnpe",
+        "video",
+    }
     assert all("Fashion-MNIST" in r["data"] for r in run.report["runs"])
 
 

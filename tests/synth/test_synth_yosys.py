@@ -162,3 +162,18 @@ def test_bad_arguments(tmp_path):
         synthesise(tmp_path, target="ice40")
     with pytest.raises(InputError, match="xcup, ecp5, ice40"):
         synthesise(tmp_path, target="virtex")
+
+
+def test_a_module_kept_apart_counts_once_for_each_copy(tmp_path):
+    (tmp_path / "manifest.json").write_text('{"top": "whole", "files": ["a.v"]}')
+    (tmp_path / "a.v").write_text("""
+        module parity(input c, input [5:0] a, output reg q); always @(posedge c) q <= ^a; endmodule
+        module three(input c, input [17:0] a, output [2:0] q);
+          (* keep_hierarchy *) parity p0(c, a[5:0], q[0]);
+          (* keep_hierarchy *) parity p1(c, a[11:6], q[1]);
+          (* keep_hierarchy *) parity p2(c, {a[17:13], a[12] & a[0]}, q[2]);
+        endmodule
+        module whole(input aclk, input [17:0] a, output [2:0] q); three block(aclk, a, q); endmodule
+    """)
+    block = synthesise(tmp_path, target="xcup")["blocks"]["block"]
+    assert (block["luts"], block["ffs"], block["lut_levels"]) == (4, 3, 2)

@@ -12,9 +12,9 @@ from hdforge.spec.params import index_bits
 
 LATENCY = 30
 
-_FETCH, _LOAD, _STORE = 6, 6, 14
-_CONV, _POOL = 36, 30
-_CELL_GRANULE = 25
+_FETCH, _LOAD, _STORE = 6, 4, 11
+_CONV, _POOL = 32, 31
+_CELL, _CELL_GRANULE = 4, 28
 # From a word's last use to the first beat of the word that takes its place.
 _REFILL = 10
 
@@ -40,7 +40,7 @@ def cost_of(op: Instruction, engine: Engine) -> Cost:
             slower, faster = max(per_tile, engine.entry_beats), min(per_tile, engine.entry_beats)
             cycles += LATENCY + _POOL + op.tiles * slower + faster
         case Opcode.CELL:
-            cycles, beats = cycles + op.row * (_CELL_GRANULE + engine.granule), 0
+            cycles, beats = cycles + _CELL + op.row * (_CELL_GRANULE + engine.granule), 0
         case _:
             beats = 0
     return Cost(cycles, (fetched + beats) * engine.bus_bits)

@@ -1,5 +1,6 @@
 """The exact integer meaning of a quantised network, layer by layer, with no program or memory."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -11,7 +12,7 @@ from hdforge.golden.nnpe.cell import update_cell
 from hdforge.golden.nnpe.output_stage import requantise
 from hdforge.spec.geometry import Shape, Window, divisors
 from hdforge.spec.network import Concat, Conv, Layer, Network, Pool, Recurrence, Tensor
-from hdforge.spec.nnpe_numbers import MAX_CODE, POOL_SHIFT, TABLE_ZERO
+from hdforge.spec.nnpe_numbers import MAX_CODE, TABLE_ZERO, pool_shift
 
 Codes = NDArray[np.uint8]
 
@@ -33,10 +34,17 @@ def centred(codes: Codes, zero: int) -> Array:
     return np.subtract(codes, zero, dtype=np.float32)
 
 
+def to_values(network: Network, samples: Array) -> Array:
+    """Samples in ONNX's layout to what the input tensor's bytes stand for."""
+    shape = network.tensors[network.input.tensor].shape
+    values = network.input.to_tensor(np.asarray(samples, np.float32), shape)
+    return (values - network.input_offset).astype(np.float32) if network.input_offset else values
+
+
 def to_codes(network: Network, samples: Array) -> Codes:
     """Samples in ONNX's layout to the input tensor's bytes."""
     tensor = network.tensors[network.input.tensor]
-    return encode(tensor, network.input.to_tensor(np.asarray(samples, np.float32), tensor.shape))
+    return encode(tensor, to_values(network, samples))
 
 
 def to_floats(network: Network, codes: Codes) -> Array:
@@ -58,7 +66,7 @@ def _run_pool(layer: Pool, codes: Codes, zero: int, residual: Codes | None, shap
         sums = window_maxima(codes, layer.window, shape, 0).astype(np.int64) - zero
     else:
         sums = window_sums(codes.astype(np.int64) - zero, layer.window, shape)
-    sums <<= POOL_SHIFT
+    sums <<= pool_shift(math.prod(layer.window.kernel))
     if layer.counted is None:
         return requantise(sums, layer.stages[0], residual)
     counts = divisors(layer.window, layer.counted, Shape(*codes.shape[1:]), shape)

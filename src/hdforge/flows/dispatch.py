@@ -1,10 +1,13 @@
 """Finds the flow for a kind of model, and does the steps that all kinds share."""
 
+import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
+from multiprocessing import get_context
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
@@ -13,9 +16,13 @@ from typing import Any
 from hdforge.export import Export, top_name
 from hdforge.files import atomic_write, prepare_report
 from hdforge.flows.requests import Report, SimRequest
+from hdforge.modelfile import load_model
 from hdforge.progress import log
+from hdforge.shipped import shipped_models
 from hdforge.spec.model import Model
 from hdforge.tools import find_simulator
+
+_MOST_WORKERS = 4
 
 
 def software(kind: str) -> ModuleType:
@@ -28,7 +35,7 @@ def hardware(kind: str) -> ModuleType:
 
 
 def generate(model: Model, settings: Mapping[str, Any] | None, name: str | None = None) -> Export:
-    log.info("generating Verilog")
+    log.info("generating the %s core", model.kind)
     return hardware(model.kind).generate(model, settings or {}, top=top_name(name or model.kind))
 
 
@@ -61,3 +68,29 @@ def run_simulation(model: Model, design: Export, stimulus: object, request: SimR
             shutil.copyfileobj(dump, out)
         report["waves"] = str(request.waves)
     return report
+
+
+def _demonstrate(name: str, simulator: str, samples: int | None, waves: Any) -> Report:
+    model = load_model(shipped_models()[name])
+    with sim_request(simulator=simulator, samples=samples, waves=waves) as request:
+        stimulus = hardware(model.kind).demonstration(model, request)
+        return {"model": name, **run_simulation(model, generate(model, None), stimulus, request)}
+
+
+def demonstrate_all(
+    jobs: Sequence[tuple[str, str, int | None, Any]], *, in_turn: bool
+) -> list[Report]:
+    """Side by side, or `in_turn` until one has a mismatch."""
+    if in_turn:
+        runs = []
+        for job in jobs:
+            runs.append(_demonstrate(*job))
+            if runs[-1]["mismatches"]:
+                break
+        return runs
+    # Forked, so that a caller's script needs no `__main__` guard.
+    pool = ProcessPoolExecutor(min(os.cpu_count() or 1, _MOST_WORKERS), get_context("fork"))
+    try:
+        return list(pool.map(_demonstrate, *zip(*jobs, strict=True)))
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -8,18 +8,20 @@ from numpy.typing import NDArray
 
 from hdforge.compiler import listing
 from hdforge.compiler.layout import lay_out
-from hdforge.compiler.reference import to_codes, to_floats
+from hdforge.compiler.reference import encode, to_floats, to_values
 from hdforge.data.tensors import Samples, read_labelled_samples, read_samples
 from hdforge.flows.requests import Report, accuracy_report
 from hdforge.golden.nnpe import ProgramRunner
 from hdforge.progress import track
-from hdforge.spec.network import Network
+from hdforge.spec.network import Conv, Network, Pool
 from hdforge.spec.nnpe import NnpeModel
 from hdforge.spec.nnpe_numbers import MAX_CODE
 from hdforge.spec.params import require
 
-# Input is taken to be in other units if this share of it lies a whole range outside the range.
+# Input is taken to be in other units if this share of a sample lies a whole range outside the
+# range, or if all of it lies within this many steps.
 _MOST_STRAYS = 0.02
+_FEWEST_STEPS = 1.5
 
 
 def info(model: NnpeModel) -> Report:
@@ -43,7 +45,7 @@ def evaluate(model: NnpeModel, data: Path) -> Report:
     samples, labels = read_labelled_samples(
         data, spec.network.input.shape, spec.preprocessing, model.classes
     )
-    return accuracy_report(_outputs(model, [samples]).argmax(axis=1), labels, model.classes)
+    return accuracy_report(decide(spec.network, _outputs(model, [samples])), labels, model.classes)
 
 
 def predict(model: NnpeModel, inputs: Sequence[Path]) -> Report:
@@ -54,7 +56,7 @@ def predict(model: NnpeModel, inputs: Sequence[Path]) -> Report:
         "samples": len(outputs),
         "inputs": [name for samples in sets for name in samples.names()],
         "classes": list(model.classes),
-        "predictions": outputs.argmax(axis=1).tolist(),
+        "predictions": decide(model.spec.network, outputs).tolist(),
         "outputs": outputs.tolist(),
     }
 
@@ -63,16 +65,30 @@ def read_input(model: NnpeModel, path: Path) -> Samples:
     return read_samples(path, model.spec.network.input.shape, model.spec.preprocessing, part="test")
 
 
-def input_codes(network: Network, samples: Samples, which: slice) -> NDArray[np.uint8]:
-    values, tensor = samples.take(which), network.tensors[network.input.tensor]
-    low, high = -tensor.zero * tensor.scale.max(), (MAX_CODE - tensor.zero) * tensor.scale.max()
-    strays = (values < 2 * low - high) | (values > 2 * high - low)
-    require(
-        samples.images or strays.mean() <= _MOST_STRAYS,
-        f"{samples.source}: has values from {values.min():g} to {values.max():g}, but the network "
-        f"was calibrated on {low:.3g} to {high:.3g}; scale them as the calibration data was",
+def decide(network: Network, outputs: NDArray[np.float32]) -> NDArray[np.int64]:
+    """[samples, outputs] to classes. A single output is a logit, or a sigmoid's probability."""
+    if outputs.shape[1] > 1:
+        return outputs.argmax(axis=1)
+    last, tensor = network.layers[-1], network.tensors[network.output.tensor]
+    stages = (
+        last.stages if isinstance(last, Pool) else [last.stage] if isinstance(last, Conv) else []
     )
-    return to_codes(network, values)
+    is_sigmoid = any(stage.table for stage in stages) and tensor.zero == 0
+    return (outputs[:, 0] > 0.5 * is_sigmoid).astype(np.int64)
+
+
+def input_codes(network: Network, samples: Samples, which: slice) -> NDArray[np.uint8]:
+    given, tensor = samples.take(which), network.tensors[network.input.tensor]
+    values = to_values(network, given)
+    low, high = -tensor.zero * tensor.scale.max(), (MAX_CODE - tensor.zero) * tensor.scale.max()
+    strays = ((values < 2 * low - high) | (values > 2 * high - low)).mean(axis=(1, 2, 3))
+    is_faint = values.size > 1 and 0 < np.ptp(values) < _FEWEST_STEPS * tensor.scale.min()
+    require(
+        samples.images or (strays.max() <= _MOST_STRAYS and not is_faint),
+        f"{samples.source}: has values from {given.min():g} to {given.max():g}, far from the "
+        "range that the network was calibrated on; scale them as the calibration data was",
+    )
+    return encode(tensor, values)
 
 
 def _outputs(model: NnpeModel, sets: Sequence[Samples]) -> NDArray[np.float32]:

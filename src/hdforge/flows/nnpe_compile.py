@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from hdforge.compiler.centring import centre_input
 from hdforge.compiler.graph import FloatGraph
 from hdforge.compiler.quantise import quantise
 from hdforge.data.dataset import class_name
@@ -16,7 +18,7 @@ from hdforge.flows.nnpe import info
 from hdforge.flows.requests import Report
 from hdforge.spec.compilation import Compilation
 from hdforge.spec.errors import InputError
-from hdforge.spec.nnpe import NnpeModel, NnpeSpec
+from hdforge.spec.nnpe import NnpeModel, NnpeSpec, Preprocessing
 from hdforge.spec.nnpe_engine import preset
 from hdforge.spec.params import require
 from hdforge.spec.quantisation import Quantisation
@@ -37,12 +39,18 @@ def compile_network(
     graph = import_onnx(path, output=settings.output, input_shape=settings.input_shape)
     shape = graph.input.shape
     preprocessing = settings.preprocessing(shape, channels_first=_is_channels_first(graph))
-    classes = _classes(settings.classes, math.prod(graph.output.shape))
+    classes = _classes(settings.classes, max(math.prod(graph.output.shape), 2))
 
     samples = read_samples(calibration, shape, preprocessing, part="train")
     most = min(max(_MOST_CALIBRATION_VALUES // math.prod(shape), 16), _MOST_CALIBRATION_SAMPLES)
     chosen = np.sort(np.random.default_rng(0).permutation(len(samples))[:most])
-    network = quantise(graph, samples.take(chosen), Quantisation(bits=settings.bits))
+    values = samples.take(chosen)
+    require(values.max() > values.min(), f"{calibration}: every value is {values.min():g}")
+    if preprocessing and not samples.images:
+        _require_units_of(preprocessing, values, str(calibration))
+    centred, values, offset = centre_input(graph, values)
+    network = quantise(centred, values, Quantisation(bits=settings.bits))
+    network = network.model_copy(update={"input_offset": offset})
     record = {"bits": settings.bits, "calibration_samples": len(chosen)}
     spec = NnpeSpec(
         network=network,
@@ -57,6 +65,20 @@ def compile_network(
         "calibration_samples": len(chosen),
         "notices": list(graph.notices),
     }
+
+
+def _require_units_of(
+    preprocessing: Preprocessing, values: NDArray[np.float32], source: str
+) -> None:
+    ends = (np.array([[0], [1]]) - preprocessing.mean) / preprocessing.std
+    low, high, span = ends.min(), ends.max(), np.ptp(ends)
+    require(
+        low - span / 4 <= values.min()
+        and values.max() <= high + span / 4
+        and np.ptp(values) > span / 8,
+        f"{source}: has values from {values.min():g} to {values.max():g}, but the preprocessing "
+        f"gives {low:.3g} to {high:.3g}; arrays must be what the network takes, not raw pixels",
+    )
 
 
 def _is_channels_first(graph: FloatGraph) -> bool:
@@ -77,5 +99,5 @@ def _classes(given: Path | tuple[str, ...] | None, outputs: int) -> tuple[str, .
         except UnicodeDecodeError:
             raise InputError(f"{source}: not UTF-8 text; save it as UTF-8") from None
     names = tuple(class_name(line, source) for line in lines if line.strip())
-    require(len(names) == outputs, f"{source}: {len(names)} names for {outputs} outputs")
+    require(len(names) == outputs, f"{source}: {len(names)} names for {outputs} classes")
     return names

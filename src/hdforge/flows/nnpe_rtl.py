@@ -14,7 +14,7 @@ from hdforge.compiler.layout import lay_out
 from hdforge.compiler.listing import summary
 from hdforge.compiler.reference import to_codes, to_floats
 from hdforge.export import Export, hex_lines
-from hdforge.flows.nnpe import input_codes, read_input
+from hdforge.flows.nnpe import decide, input_codes, read_input
 from hdforge.flows.requests import Report, SimRequest
 from hdforge.flows.verdict import verdict
 from hdforge.golden.nnpe import ProgramRunner
@@ -80,6 +80,7 @@ def generate(model: NnpeModel, settings: Mapping[str, Any], *, top: str) -> Expo
         | {"port": network.input.model_dump()},
         "output": _describe(model, network.output.tensor, program.output)
         | {"port": network.output.model_dump()},
+        "input_offset": network.input_offset,
         "preprocessing": model.spec.preprocessing and model.spec.preprocessing.model_dump(),
     }
     netlist = _netlist(engine, top)
@@ -138,7 +139,7 @@ def simulate(model: NnpeModel, export: Export, given: Stimulus, request: SimRequ
         run = runs[index] if index < len(runs) else {"error": "the engine did not stop"}
         made = np.frombuffer(bytes.fromhex(run.get("output", "")), np.uint8)
         outputs.append(
-            int(to_floats(network, made.reshape(expected.shape)[None]).argmax())
+            int(decide(network, to_floats(network, made.reshape(expected.shape)).reshape(1, -1))[0])
             if made.size
             else None
         )

@@ -38,6 +38,7 @@ Stimulus = tuple[Script, str]
 
 _HEAD = "head."
 _DEFAULT_FRAMES = 2
+_DEMONSTRATED_CLIPS = 5
 
 
 def _with_engines(model: VideoModel, settings: Mapping[str, Any]) -> VideoModel:
@@ -124,8 +125,7 @@ def demonstration(model: VideoModel, request: SimRequest) -> Stimulus:
     known, new, length = model.spec.hd.classes[0], "Ankle boot", model.spec.hd.window
     with np.load(SAMPLE_IMAGES) as sample:
         examples = {name: sample["x"][sample["y"] == name] for name in (known, new)}
-    # Icarus has time for the bare minimum.
-    count = 1 if request.simulator == "icarus" else 5
+    count = min(request.samples or _DEMONSTRATED_CLIPS, _DEMONSTRATED_CLIPS)
     parts = [examples[known][:count], examples[new][:count], examples[new][count : 2 * count]]
     clips = [
         list(map(Frame, moving_clip(image, frames=length, seed=0)))

@@ -170,6 +170,8 @@ class Network(Params):
     output: Port
     tensors: dict[str, Tensor]
     layers: tuple[Layer, ...] = Field(min_length=1)
+    # What the host takes from each channel of the input before it encodes it; empty for nothing.
+    input_offset: tuple[float, ...] = ()
 
     @model_validator(mode="after")
     def _check_layers(self) -> Self:

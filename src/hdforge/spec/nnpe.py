@@ -52,7 +52,8 @@ class NnpeModel(Model):
 
     @property
     def classes(self) -> tuple[str, ...]:
-        outputs = math.prod(self.spec.network.output.shape)
+        """A single output tells two classes apart."""
+        outputs = max(math.prod(self.spec.network.output.shape), 2)
         return self.spec.classes or tuple(map(str, range(outputs)))
 
 
