@@ -196,12 +196,12 @@ class Sequencer(wiring.Component):
 
     def _start(self, m: Module, mode: Value) -> None:
         registers, status, tags = self._registers, self._status, self._tags
-        new = mode == Mode.NEW
+        new, named = mode == Mode.NEW, registers.bus.write_data[8:16]
         faults = {
             Fault.ALREADY_LEARNING: status.mode != Mode.STOPPED,
             Fault.TABLE_FULL: new & (registers.classes == self._spec.class_slots),
             Fault.NO_FREE_BANK: new & ~tags.has_free,
-            Fault.NO_SUCH_CLASS: ~new & (registers.named >= registers.classes),
+            Fault.NO_SUCH_CLASS: ~new & (named >= registers.classes),
             Fault.COUNTERS_ABSENT: ~new & ~tags.found,
         }
         for index, (fault, happens) in enumerate(faults.items()):
@@ -210,7 +210,7 @@ class Sequencer(wiring.Component):
         with m.Else():
             m.d.sync += [
                 status.mode.eq(mode),
-                status.label.eq(Mux(new, registers.classes, registers.named)),
+                status.label.eq(Mux(new, registers.classes, named)),
                 self._bank.eq(Mux(new, tags.free_bank, tags.found_bank)),
                 self._bundled.eq(0),
             ]

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from videos import scene, texture, write_video
 
 from hdforge.data.flow import STILL, flow_field
-from hdforge.data.video import Sampling, clip_files, example_clips, moving_clip, read_pictures
+from hdforge.data.moving import moving_clip
+from hdforge.data.video import Sampling, clip_files, example_clips, read_pictures
 from hdforge.spec.errors import InputError
 from hdforge.spec.geometry import Shape
 

@@ -21,8 +21,23 @@ from hdforge.spec.geometry import Shape
 from hdforge.spec.params import require
 from hdforge.spec.video import Frame, VideoSpec
 
-SUFFIXES = (".avi", ".flv", ".gif", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts")
-SUFFIXES += (".ogv", ".ts", ".webm", ".wmv")
+SUFFIXES = (
+    ".3gp",
+    ".avi",
+    ".flv",
+    ".gif",
+    ".m4v",
+    ".mkv",
+    ".mov",
+    ".mp4",
+    ".mpeg",
+    ".mpg",
+    ".mts",
+    ".ogv",
+    ".ts",
+    ".webm",
+    ".wmv",
+)
 # Every video is read at this many frames a second, so that movement keeps its speed.
 FRAME_RATE = 25
 # A longer gap between two frames is a jump of the clock, and is not filled with copies.
@@ -211,12 +226,3 @@ def labelled_clips(path: str | Path, part: Part) -> Labelled:
     require(path.is_dir(), f"{path}: has no labels; give a folder with a folder for each class")
     files, labels = labelled_files(path, part, SUFFIXES)
     return Labelled.from_labels(np.array(files), np.array(labels), str(path))
-
-
-def moving_clip(image: Picture, *, frames: int, seed: int) -> Picture:
-    """A grey image [height, width] that wanders a little, as [frames, height, width, 1]."""
-    reach = max(min(image.shape) // 24, 1)
-    steps = np.random.default_rng(seed).integers(-1, 2, (frames, 2))
-    corners = steps.cumsum(axis=0).clip(-reach, reach) + reach
-    padded, (height, width) = np.pad(image, reach), image.shape
-    return np.array([padded[y : y + height, x : x + width, None] for y, x in corners])

@@ -1,9 +1,11 @@
 """A video model in software: train, describe, evaluate, predict, learn."""
 
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 from importlib.util import find_spec
 from itertools import chain, repeat
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -36,6 +38,11 @@ def _need(modules: Sequence[str]) -> None:
     require(
         not missing, f"video needs {listed(missing)}: run pip install '.[video]' in the checkout"
     )
+
+
+def video_reader() -> ModuleType:
+    _need(_READING)
+    return import_module("hdforge.data.video")
 
 
 def train(request: TrainRequest) -> tuple[VideoModel, Report]:

@@ -12,12 +12,13 @@ import numpy as np
 
 from hdforge.compiler.cycles import cost_of
 from hdforge.compiler.system import lay_out_system
-from hdforge.data.video import clip_files, moving_clip, read_frames
+from hdforge.data.moving import moving_clip
 from hdforge.driver.hd import exemplar_words
 from hdforge.export import Export, hex_lines
 from hdforge.flows.nnpe_rtl import SimulatedMemory
 from hdforge.flows.requests import Report, SimRequest
 from hdforge.flows.verdict import first_differing_stage, verdict
+from hdforge.flows.video import video_reader
 from hdforge.golden.hd.classifier import Step
 from hdforge.golden.hydrate import System
 from hdforge.rtl.common.verilog import to_verilog
@@ -96,14 +97,15 @@ def stimulus(model: VideoModel, request: SimRequest) -> Stimulus:
         length = max(frames or 0, spec.hd.window + 1)
         clips = [random_clip(spec, length, seed=request.first + index) for index in range(count)]
     else:
-        files = clip_files(request.data)
+        files = video_reader().clip_files(request.data)
         require(
             request.first < len(files),
             f"first is {request.first}, but there are {len(files)} clips",
         )
         most = frames and max(frames, spec.hd.window)
         clips = [
-            list(islice(read_frames(file, spec), most)) for file in files[request.first :][:count]
+            list(islice(video_reader().read_frames(file, spec), most))
+            for file in files[request.first :][:count]
         ]
     preloads = [_preload(model, clip) for clip in clips] if frames and spec.recurrent else None
     script = Script(
@@ -143,7 +145,7 @@ def demonstration(model: VideoModel, request: SimRequest) -> Stimulus:
 def lesson(
     model: VideoModel, request: SimRequest, *, label: str, clips: Sequence[Path], correct: bool
 ) -> Stimulus:
-    frames = [list(read_frames(file, model.spec)) for file in clips]
+    frames = [list(video_reader().read_frames(file, model.spec)) for file in clips]
     return Script(frames, [Phase("correct" if correct else "learn", label, len(clips))]), str(
         request.data
     )
