@@ -55,6 +55,7 @@ VIDEO_SETTINGS = {
     "window": 3,
     "features": 16,
     "dimensions": 256,
+    "levels": 4,
     "engine": {"preset": "small", "buffer_bytes": 8192},
     "head_engine": {
         "arrays": 1,

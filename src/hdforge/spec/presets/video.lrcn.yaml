@@ -3,4 +3,5 @@ head: lstm
 features: 512
 window: 12
 dimensions: 4096
-levels: 4
+levels: 8
+reserved_share: 0.04

@@ -4,4 +4,4 @@ head: mlp
 features: 256
 window: 10
 dimensions: 4096
-levels: 4
+levels: 8

@@ -90,7 +90,7 @@ def for_flow(graph: FloatGraph, how: Preprocessing, fields: int, source: Path) -
     # No movement is the mean colour, or mid-grey where no mean is taken away.
     grey = 0.0 if any(how.mean) else 0.5
     bias = first.bias + grey * per_brightness.sum((1, 2, 3))
-    first = replace(first, weights=per_brightness @ colours, bias=bias)
+    first = replace(first, weights=(per_brightness @ colours).astype(np.float32), bias=bias)
     shape = graph.shapes[name]._replace(channels=2 * fields)
     return replace(
         graph,
@@ -129,8 +129,10 @@ def quantised_backbone(
             values = np.array([frame.flow for frame in frames], np.float32) - STILL
         else:
             given = None
-            values = np.array([frame.pixels for frame in frames], np.float32) / MAX_CODE
-            values = (values - np.array(how.mean, np.float32)) / np.array(how.std, np.float32)
+            values = np.array([frame.pixels for frame in frames], np.float32)
+            values /= MAX_CODE
+            values -= np.array(how.mean, np.float32)
+            values /= np.array(how.std, np.float32)
         settings = Quantisation(augment=False)
         network = quantise(graph, graph.input.to_samples(values), settings, input_format=given)
         save_model(NnpeModel(spec=NnpeSpec(network=network, engine=preset("hydrate"))), kept)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hdforge.compiler.graph import Array, FloatConv, FloatGraph, FloatLayer, FloatLstm
+from hdforge.compiler.graph import Array, FloatConv, FloatGraph, FloatLayer, FloatLstm, FloatPool
 from hdforge.compiler.quantise import quantise
 from hdforge.progress import track
 from hdforge.spec import network
@@ -21,7 +21,7 @@ from hdforge.train.video.projection import class_means, discriminant_map
 
 _MOST_FRAMES = 32_768
 _BATCH = 32
-_RATE = 3e-4
+_RATE = 1e-4
 _DROPOUT = 0.5
 _SHARPNESS = 10.0
 # The weight, in the loss, of staying near the first map's outputs.
@@ -43,11 +43,11 @@ class _Dense(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         return self.layer(features).tanh()
 
-    def on_bytes(self) -> FloatLayer:
+    def layer_of_graph(self) -> FloatLayer:
         weights = self.layer.weight * self.scale
         return FloatConv(
             name="mlp",
-            source="features",
+            source="squashed",
             output="vector",
             weights=_array(weights)[:, None, None],
             bias=_array(self.layer.bias - weights @ self.mean),
@@ -72,14 +72,14 @@ class _Recurrent(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         return self.layer(features)[0]
 
-    def on_bytes(self) -> FloatLayer:
+    def layer_of_graph(self) -> FloatLayer:
         def onnx_order(gates: Tensor) -> Array:
             return _array(gates.unflatten(0, (4, -1))[[0, 3, 1, 2]].flatten(0, 1))
 
         weights, zeros = self.inputs * self.scale, np.zeros(self.layer.hidden_size, np.float32)
         return FloatLstm(
             name="lstm",
-            source="features",
+            source="squashed",
             output="vector",
             input_weights=onnx_order(weights),
             recurrent_weights=onnx_order(self.feedback),
@@ -95,22 +95,38 @@ def train_head(
     """From the backbones' bytes [windows, frames, features], which the head takes unchanged."""
     chosen = _fair_sample(labels, _MOST_FRAMES // settings.window, settings.seed)
     values = windows[chosen].astype(np.float32)
+    squash = _squash(values)
+    squashed = torch.from_numpy(np.tanh(values * squash.gain))
     with torch.random.fork_rng():
         torch.manual_seed(settings.seed)
-        head = fit_head(torch.from_numpy(values), torch.from_numpy(labels[chosen]), settings)
+        head = fit_head(squashed, torch.from_numpy(labels[chosen]), settings)
     given = Shape(settings.window if settings.head == "lstm" else 1, 1, windows.shape[2])
     made = given._replace(channels=settings.features)
     graph = FloatGraph(
         input=plain_port("features", given),
         output=plain_port("vector", made),
-        shapes={"features": given, "vector": made},
-        layers=(head.on_bytes(),),
+        shapes={"features": given, "squashed": given, "vector": made},
+        layers=(squash, head.layer_of_graph()),
     )
     return quantise(
         graph,
         values.reshape(-1, *given),
         Quantisation(samples=_MOST_FRAMES, augment=False),
         input_format=network.Tensor(shape=given, zero=0, scale=np.ones(given.channels)),
+    )
+
+
+def _squash(values: Array) -> FloatPool:
+    """That a feature answers at all says more than how strongly, so it saturates early."""
+    mean = values.mean((0, 1))
+    gain = 1 / np.maximum(mean + 0.1 * mean.mean(), 1)
+    return FloatPool(
+        name="squash",
+        source="features",
+        output="squashed",
+        gain=gain,
+        bias=0 * gain,
+        function="tanh",
     )
 
 

@@ -10,9 +10,9 @@ from torch import Tensor
 # Principal components that the map may draw on, for each of its outputs.
 _COMPONENTS_PER_OUTPUT = 1.5
 # Added to the scatter within classes, in features' variances: few clips tell little about it.
-_SHRINKAGE = 2.0
+_SHRINKAGE = 3.0
 # How much the directions between the classes' means are stretched, to outlast rounding to bits.
-_STRETCH = 2.0
+_STRETCH = 1.5
 
 
 def class_means(values: Tensor, labels: Tensor) -> Tensor:

@@ -63,11 +63,12 @@ def train_on_features(
         "hd": HdSpec(**shape, features=settings.features, classes=classes),
         "counters": np.zeros((len(classes), settings.dimensions), np.int16),
         "head_engine": settings.head_engine,
-        "training": {"backbone": Path(settings.backbone).name, "epochs": settings.epochs},
+        "training": {"backbone": Path(settings.backbone).name}
+        | settings.model_dump(include={"epochs", "reserved_share"}),
     }
     spec = VideoSpec.parse(dict(front) | back, source="settings")
     lay_out_system(spec)
-    return _with_examples(VideoModel(spec=spec), windows, labels)
+    return _with_examples(VideoModel(spec=spec), windows, labels, settings.reserved_share)
 
 
 def train_like(data: Labelled, like: VideoModel) -> VideoModel:
@@ -80,9 +81,17 @@ def train_like(data: Labelled, like: VideoModel) -> VideoModel:
     return _with_examples(
         like.with_classifier(like.classifier.with_classes(classes, empty)),
         *spread_windows(features, data.relabel(classes), spec.hd.window),
+        like.spec.training.get("reserved_share", 0),
     )
 
 
-def _with_examples(model: VideoModel, windows: Codes, labels: NDArray[np.int64]) -> VideoModel:
+def _with_examples(
+    model: VideoModel, windows: Codes, labels: NDArray[np.int64], reserved_share: float
+) -> VideoModel:
     vectors = encode_windows(model.spec.head, Encoder(model.classifier), windows)
-    return model.with_classifier(bundled(model.classifier, vectors, labels))
+    classifier, hd = bundled(model.classifier, vectors, labels), model.spec.hd
+    # An exemplar from a few clips is noisier than these, and would lose every close contest. So it
+    # gets some dimensions to itself: in the trained classes, those stay 0 whatever they learn.
+    reserved = np.linspace(0, hd.dimensions - 1, round(reserved_share * hd.dimensions)).astype(int)
+    classifier.counters[:, reserved] = hd.counter_range[0]
+    return model.with_classifier(classifier)
