@@ -1,14 +1,14 @@
 """Memory through the pre-processor and back, or from memory into the classifier."""
 
-from amaranth.hdl import Module, Mux, Signal, Value
-from amaranth.lib import wiring
+from amaranth.hdl import Cat, Module, Mux, Signal, Value
+from amaranth.lib import fifo, wiring
 from amaranth.lib.wiring import In, Out
 
 from hdforge.rtl.common.pipeline import count_round, select
 from hdforge.rtl.common.ports import axi, axi_stream, plain_ports
 from hdforge.rtl.hydrate.preprocessor import TABLE_WRITE, Preprocessor
 from hdforge.rtl.nnpe.dma import Dma
-from hdforge.spec.nnpe_engine import ADDRESS_BITS
+from hdforge.spec.nnpe_engine import ADDRESS_BITS, BURST_BEATS
 from hdforge.spec.params import ceil_div, field_bits
 from hdforge.spec.system import Command, SystemSpec
 
@@ -39,6 +39,7 @@ class Streamer(wiring.Component):
         m.submodules.dma = dma = Dma(spec.engine)
         m.submodules.preprocessor = preprocessor = Preprocessor(spec.image)
         wiring.connect(m, dma.m_axi, wiring.flipped(self.m_axi))
+        self._hold_writes(m, dma.m_axi)
         wiring.connect(m, wiring.flipped(self.table), preprocessor.table)
         pixels, writing = self.command == Command.PREPROCESS, Signal()
         read_beats = Mux(
@@ -81,6 +82,27 @@ class Streamer(wiring.Component):
         )
         m.d.comb += self.busy.eq(dma.busy | unanswered.any())
         return m
+
+    def _hold_writes(self, m: Module, inner: wiring.PureInterface) -> None:
+        """A burst is announced only once all its data is here.
+
+        That data comes from reads, which a memory that serves one burst at a time would hold up.
+        """
+        outer, beat = self.m_axi, Cat(inner.wdata, inner.wlast)
+        m.submodules.written = queue = fifo.SyncFIFOBuffered(width=len(beat), depth=BURST_BEATS + 1)
+        complete = Signal(range(BURST_BEATS + 2))
+        arrives, leaves = inner.wvalid & inner.wready & inner.wlast, outer.awvalid & outer.awready
+        m.d.sync += complete.eq(complete + arrives - leaves)
+        m.d.comb += [
+            queue.w_en.eq(inner.wvalid),
+            queue.w_data.eq(beat),
+            inner.wready.eq(queue.w_rdy),
+            outer.awvalid.eq(inner.awvalid & complete.any()),
+            inner.awready.eq(outer.awready & complete.any()),
+            outer.wvalid.eq(queue.r_rdy),
+            Cat(outer.wdata, outer.wlast).eq(queue.r_data),
+            queue.r_en.eq(outer.wready),
+        ]
 
     def _pack(self, m: Module, preprocessor: Preprocessor, dma: Dma) -> None:
         size, given, beats = self._spec.image.size, preprocessor.o, dma.stored

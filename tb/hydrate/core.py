@@ -58,7 +58,8 @@ async def recovers_from_a_bus_error_and_from_a_caller_that_stops_early(dut: Any)
         except CheckError:
             bench.memory.broken = range(0)
         assert not bench.memory.broken
-        next(driver.classify_all(clip))
+        abandoned = driver.classify_all(clip)
+        next(abandoned)
         return list(map(driver.classify, clip))
 
     assert await bench.host(host) == list(golden.classify_all(clip))

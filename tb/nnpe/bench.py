@@ -1,5 +1,6 @@
 """The whole engine against cocotbext-axi's memory, beside the golden model."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from hdforge.driver.nnpe import NnpeDriver
 from hdforge.golden.nnpe import ProgramRunner
 from hdforge.spec.nnpe import Program
 from hdforge.spec.nnpe_engine import BASE_ALIGNMENT
-from hdforge.tb.common.axi import LiteBench, pace
+from hdforge.tb.common.axi import LiteBench, pace, pauses
 from hdforge.tb.job import Job
 
 MEMORY_BYTES = 1 << 22
@@ -50,10 +51,21 @@ class MemoryBench(LiteBench):
         bus = axi.AxiBus.from_prefix(dut, "m_axi", case_insensitive=False)
         slave = axi.AxiSlave(bus, target=self.memory, **self.clocking)
         reads, writes = slave.read_if, slave.write_if
-        pace(reads.ar_channel, reads.r_channel, share=stalls)
+        pace(reads.ar_channel, share=stalls)
+        reads.r_channel.set_pause_generator(self._read_pauses(stalls))
         pace(writes.aw_channel, writes.w_channel, writes.b_channel, share=stalls)
         # Just short of a 4 KiB boundary, which no burst may cross.
         self._allocated = 0x1000 - BASE_ALIGNMENT
+
+    def _read_pauses(self, share: float) -> Iterator[bool]:
+        """Like a memory that does one thing at a time: no read goes on while a write lacks data."""
+        dut, unfinished = self.dut, 0
+        for pause in pauses(share):
+            unfinished += dut.m_axi_awvalid.value == dut.m_axi_awready.value == 1
+            last = dut.m_axi_wvalid.value == dut.m_axi_wlast.value == 1
+            unfinished -= last and dut.m_axi_wready.value == 1
+            unfinished *= dut.aresetn.value == 1
+            yield pause or unfinished > 0
 
     async def started(self) -> Self:
         await self.start()

@@ -55,9 +55,9 @@ class FloatConcat:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FloatLstm:
-    """One direction: [steps, 1, inputs] to every step's output, [steps, 1, H], in the input's order.
+    """One direction: [steps, 1, inputs] to each step's output, [steps, 1, H], in the same order.
 
-    The weights are [4H, inputs] and [4H, H], with gates in ONNX's order: input, output, forget, cell.
+    The weights are [4H, inputs] and [4H, H], in ONNX's gate order: input, output, forget, cell.
     """
 
     name: str

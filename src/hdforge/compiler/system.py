@@ -1,9 +1,26 @@
 """A video model as the programs of its two engines."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from hdforge.compiler.layout import lay_out
 from hdforge.spec.geometry import Port
 from hdforge.spec.network import Layer, Network, Recurrence, Tensor, inputs_of
-from hdforge.spec.video import Programs, VideoSpec
+from hdforge.spec.video import Programs, VideoModel, VideoSpec
+
+HEAD_PREFIX = "head."
+
+
+def with_engines(model: VideoModel, settings: Mapping[str, Any]) -> VideoModel:
+    """With the engines of `--set`, or of a manifest's `hardware`; the classifier's keys pass by."""
+    own = {k: v for k, v in settings.items() if not k.startswith((HEAD_PREFIX, "hd."))}
+    head = {
+        k.removeprefix(HEAD_PREFIX): v for k, v in settings.items() if k.startswith(HEAD_PREFIX)
+    }
+    engine = model.spec.engine.changed(own)
+    head_engine = model.spec.head_engine.changed({"bus_bits": engine.bus_bits} | head)
+    changed = dict(model.spec) | {"engine": engine, "head_engine": head_engine}
+    return VideoModel(spec=VideoSpec.parse(changed, source="--set"))
 
 
 def lay_out_system(spec: VideoSpec) -> Programs:

@@ -203,14 +203,14 @@ def clip_files(path: str | Path, part: Part = "test") -> list[Path]:
     return files
 
 
-def example_clips(path: str | Path, label: str) -> list[Path]:
+def example_clips(path: str | Path, label: str, known: Sequence[str] = ()) -> list[Path]:
     """Clips to learn `label` from: all of them, unless they lie in a folder for each class."""
     path, files = locate(path), clip_files(path, "train")
     if not path.is_dir():
         return files
     places = [file.relative_to(part_folder(path, "train")).parts for file in files]
     folders = [class_name(place[0], str(path)) if len(place) > 1 else "." for place in places]
-    if len(set(folders)) == 1:
+    if len(set(folders)) == 1 and folders[0] not in known:
         return files
     require(
         label in folders,

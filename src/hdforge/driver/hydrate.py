@@ -13,9 +13,13 @@ from hdforge.spec.errors import CheckError
 from hdforge.spec.hd import Match
 from hdforge.spec.hd_core import RESULT, HdHardware
 from hdforge.spec.nnpe import Program
+from hdforge.spec.params import require
 from hdforge.spec.registers import WORD_BYTES
 from hdforge.spec.system import KIND_ID, Command, Register, Source, SystemSpec, Window
 from hdforge.spec.video import Frame, Programs, VideoModel
+
+# A frame, and which of the backbone's two DATA blocks holds it.
+_Slotted = tuple[Frame, int]
 
 
 class _Part:
@@ -65,6 +69,7 @@ class SystemDriver:
         self._classifier = HdDriver(
             _Part(bus, spec.base(Window.CLASSIFIER), lambda: None), model.classifier
         )
+        self._running: _Slotted | None = None
         self._pixels = bus.allocate(spec.pixel_bytes)
         self._recent: deque[NDArray[np.uint8]] = deque(maxlen=model.spec.hd.window)
         self.start_learning = self._classifier.start_learning
@@ -92,29 +97,37 @@ class SystemDriver:
     def classify_all(self, frames: Iterable[Frame]) -> Iterator[Match | None]:
         """Quicker: the backbone works on one frame while the rest finish the one before.
 
-        It reads up to two frames ahead.
+        It reads a frame ahead. A later call ends an iteration that was left unfinished.
         """
-        prepared = (
-            (self._prepare(frame, index % 2), index % 2) for index, frame in enumerate(frames)
-        )
-        running = next(prepared, None)
+        if self._running:
+            self._backbone.finish(self._running[1])
+        failures: list[Exception] = []
+        prepared = self._prepared(frames, failures)
+        self._running = running = self._started(next(prepared, None))
+        while running:
+            require(self._running is running, "another call has ended this iteration")
+            upcoming, (frame, slot) = next(prepared, None), running
+            self._running = None
+            features = [self._seen("backbone", self._backbone.finish(slot))]
+            if self._flow and frame.flow is not None:
+                features.append(self._seen("flow", self._flow.run(frame.flow)))
+            self._running = running = self._started(upcoming)
+            yield self._head(np.concatenate(features, axis=None), clip_start=frame.clip_start)
+        if failures:
+            raise failures[0]
+
+    def _prepared(self, frames: Iterable[Frame], failures: list[Exception]) -> Iterator[_Slotted]:
+        """A failure is kept for later, so that the frames before it still get their results."""
         try:
-            if running:
-                self._backbone.start(running[1])
-            while running:
-                upcoming = next(prepared, None)
-                (frame, slot), running = running, None
-                features = [self._seen("backbone", self._backbone.finish(slot))]
-                if self._flow and frame.flow is not None:
-                    features.append(self._seen("flow", self._flow.run(frame.flow)))
-                if upcoming:
-                    self._backbone.start(upcoming[1])
-                running = upcoming
-                yield self._head(np.concatenate(features, axis=None), clip_start=frame.clip_start)
-        finally:
-            # A caller that stops early must not leave the engine busy.
-            if running:
-                self._backbone.finish(running[1])
+            for index, frame in enumerate(frames):
+                yield self._prepare(frame, index % 2), index % 2
+        except Exception as failure:
+            failures.append(failure)
+
+    def _started(self, prepared: _Slotted | None) -> _Slotted | None:
+        if prepared:
+            self._backbone.start(prepared[1])
+        return prepared
 
     def _prepare(self, frame: Frame, slot: int) -> Frame:
         self._model.spec.check_frame(frame)

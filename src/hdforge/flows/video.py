@@ -169,7 +169,7 @@ def read_lesson(model: VideoModel, data: Path, *, label: str) -> dict[str, Any]:
     require(
         name in twins or not twins, f"--label {name!r} differs only in case from {listed(twins)}"
     )
-    return {"label": name, "clips": example_clips(data, name)}
+    return {"label": name, "clips": example_clips(data, name, model.spec.hd.classes)}
 
 
 def learn(

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from hdforge.compiler.cycles import cost_of
-from hdforge.compiler.system import lay_out_system
+from hdforge.compiler.system import HEAD_PREFIX, lay_out_system, with_engines
 from hdforge.data.moving import moving_clip
 from hdforge.driver.hd import exemplar_words
 from hdforge.export import Export, hex_lines
@@ -28,7 +28,7 @@ from hdforge.spec.hd import Match
 from hdforge.spec.hd_core import HdHardware
 from hdforge.spec.params import require
 from hdforge.spec.system import SystemSpec, Window
-from hdforge.spec.video import Frame, Programs, VideoModel, VideoSpec
+from hdforge.spec.video import Frame, Programs, VideoModel
 from hdforge.tb.harness import replay
 from hdforge.tb.hd import trace
 from hdforge.tb.hd.script import Phase
@@ -37,28 +37,14 @@ from hdforge.tb.hydrate.script import SEEN_FILE, Script, random_clip
 # What to play, and where its frames are from.
 Stimulus = tuple[Script, str]
 
-_HEAD = "head."
 _DEFAULT_FRAMES = 2
 _DEMONSTRATED_CLIPS = 5
-
-
-def _with_engines(model: VideoModel, settings: Mapping[str, Any]) -> VideoModel:
-    """Keys that start with `head.` are for the head's engine."""
-    head = {k.removeprefix(_HEAD): v for k, v in settings.items() if k.startswith(_HEAD)}
-    engine = model.spec.engine.changed(
-        {k: v for k, v in settings.items() if not k.startswith(_HEAD)}
-    )
-    engines = {
-        "engine": engine,
-        "head_engine": model.spec.head_engine.changed({"bus_bits": engine.bus_bits} | head),
-    }
-    return VideoModel(spec=VideoSpec.parse(dict(model.spec) | engines, source="--set"))
 
 
 def generate(model: VideoModel, settings: Mapping[str, Any], *, top: str) -> Export:
     memory, settings = SimulatedMemory.take_from(settings)
     classifier = {k.removeprefix("hd."): v for k, v in settings.items() if k.startswith("hd.")}
-    model = _with_engines(model, {k: v for k, v in settings.items() if not k.startswith("hd.")})
+    model = with_engines(model, settings)
     programs = lay_out_system(model.spec)
     spec = SystemSpec.of(model, programs, HdHardware.parse(classifier, source="--set hd."))
     chosen = {"lanes": spec.classifier.lanes, "class_slots": spec.classifier.class_slots}
@@ -67,7 +53,7 @@ def generate(model: VideoModel, settings: Mapping[str, Any], *, top: str) -> Exp
         "kind": model.kind,
         "hardware": {
             **spec.engine.model_dump(),
-            **{_HEAD + key: value for key, value in spec.head_engine.model_dump().items()},
+            **{HEAD_PREFIX + key: value for key, value in spec.head_engine.model_dump().items()},
             **{
                 f"hd.{key}": value
                 for key, value in (spec.classifier.hardware.model_dump() | chosen).items()
@@ -154,7 +140,7 @@ def lesson(
 def simulate(model: VideoModel, export: Export, given: Stimulus, request: SimRequest) -> Report:
     settings, (script, source) = export.facts["hardware"], given
     hardware = {k.removeprefix("hd."): v for k, v in settings.items() if k.startswith("hd.")}
-    model = _with_engines(model, {k: v for k, v in settings.items() if not k.startswith("hd.")})
+    model = with_engines(model, settings)
     programs = lay_out_system(model.spec)
     spec = SystemSpec.of(model, programs, HdHardware(**hardware))
     require(
