@@ -92,12 +92,17 @@ def predict(model: HdModel, inputs: Sequence[Path]) -> Report:
     }
 
 
-def read_lesson(model: HdModel, data: Path, *, label: str) -> dict[str, Any]:
+def lesson_label(label: str, classes: Sequence[str]) -> str:
     name = class_name(label, "--label")
-    twins = [known for known in model.spec.classes if known.casefold() == name.casefold()]
+    twins = [known for known in classes if known.casefold() == name.casefold()]
     require(
         name in twins or not twins, f"--label {name!r} differs only in case from {listed(twins)}"
     )
+    return name
+
+
+def read_lesson(model: HdModel, data: Path, *, label: str) -> dict[str, Any]:
+    name = lesson_label(label, model.spec.classes)
     return {"label": name, "clips": read_examples(data, model, name)}
 
 

@@ -12,7 +12,8 @@ import numpy as np
 
 from hdforge.compiler.cycles import cost_of
 from hdforge.compiler.system import lay_out_system
-from hdforge.data.dataset import class_name, listed
+from hdforge.data.dataset import listed
+from hdforge.flows.hd import lesson_label
 from hdforge.flows.requests import Report, TrainRequest, accuracy_report
 from hdforge.golden.hd.batch import clip_distances
 from hdforge.golden.hd.classifier import Step
@@ -164,11 +165,7 @@ def read_lesson(model: VideoModel, data: Path, *, label: str) -> dict[str, Any]:
     _need(_READING)
     from hdforge.data.video import example_clips
 
-    name = class_name(label, "--label")
-    twins = [known for known in model.spec.hd.classes if known.casefold() == name.casefold()]
-    require(
-        name in twins or not twins, f"--label {name!r} differs only in case from {listed(twins)}"
-    )
+    name = lesson_label(label, model.spec.hd.classes)
     return {"label": name, "clips": example_clips(data, name, model.spec.hd.classes)}
 
 
