@@ -46,7 +46,7 @@ async def learns_extends_and_corrects_under_back_pressure(dut: Any) -> None:
 @cocotb.test(**TIMEOUT)
 async def starts_and_stops_while_frames_flow(dut: Any) -> None:
     bench = await CoreBench(dut, idle=0.2, back_pressure=0.5).started()
-    frames, period = corner_frames(bench.spec, 16), cycles_per_frame(bench.spec)
+    frames, period = corner_frames(bench.spec, 40), cycles_per_frame(bench.spec)
     bench.send(frames)
     await ClockCycles(dut.aclk, random.randrange(2 * period, 3 * period))
     await bench.drive("start_learning", "new")
