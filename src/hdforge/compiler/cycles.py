@@ -17,6 +17,7 @@ _CONV, _POOL = 32, 31
 _CELL, _CELL_GRANULE = 4, 28
 # From a word's last use to the first beat of the word that takes its place.
 _REFILL = 10
+_ROUND_TRIP = 8
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,10 @@ def _conv_cycles(op: Instruction, engine: Engine) -> int:
     """Loading and computing overlap, tile by tile, as far as the parameter buffers allow."""
     word, head = engine.word_beats(op.weight_bits), engine.tile_granules * engine.entry_beats
     tile_load, pixels = head + op.words * word, op.height * op.width
+    if pixels == 1:
+        # A very short ring runs empty while its words come round.
+        rounds = (op.words - 1) // engine.weight_words
+        tile_load += rounds * max(_ROUND_TRIP + word - engine.weight_words * word, 0)
     per_pixel = max(op.words, engine.tile_granules)
     # The tile that must have begun its last pixel before this one's last word has a place.
     back = -(-(engine.weight_words + 1) // op.words) - 1
