@@ -110,7 +110,7 @@ def test_photos_of_any_size_and_a_label_list(cli, compiled):
     Path("big").mkdir()
     Image.new("RGB", (200, 90), (0, 200, 0)).save("big/a, b.jpg")
     Image.new("RGB", (3, 3), (0, 0, 200)).save("big/c.PNG")
-    Path("big/labels.csv").write_text('My photos\nfile;label\n"a, b.jpg";1\n\nc.PNG; 2\n')
+    Path("big/labels.csv").write_text('My photos\nfile;label\n"a, b.jpg";1\n\nc.PNG; 2.0\n')
     assert cli("eval", "m.hdm", "--data", "big").report["predictions"] == [1, 2]
     assert cli("predict", "m.hdm", "big/c.PNG").out == "big/c.PNG\t=blue\n"
 

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -184,5 +185,6 @@ def _listed_files(listing: Path) -> tuple[list[Path], list[str]]:
                 f"{listing}, line {number}: expected an image's file name and its label",
             )
             files.append(listing.parent / names[0])
-            labels.append(cells[cells[0] == names[0]])
+            # Spreadsheets and pandas write 3 as 3.0.
+            labels.append(re.sub(r"^(\d+)\.0+$", r"\1", cells[cells[0] == names[0]]))
     return files, labels
