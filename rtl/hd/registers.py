@@ -4,7 +4,7 @@ from amaranth.hdl import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from hdforge.rtl.common.ports import word_bus
+from hdforge.rtl.common.ports import plain_ports, word_bus
 from hdforge.rtl.hd.learner import counters_port
 from hdforge.rtl.hd.search import exemplar_port
 from hdforge.spec.hd_core import (
@@ -47,8 +47,7 @@ class Registers(wiring.Component):
                 "bus": In(word_bus(spec.region_bits + 2)),
                 "exemplars": Out(exemplar_port(spec)),
                 "counters": Out(counters_port(spec)),
-                **{name: In(shape) for name, shape in inputs.items()},
-                **{name: Out(shape) for name, shape in outputs.items()},
+                **plain_ports(inputs=inputs, outputs=outputs),
             }
         )
 

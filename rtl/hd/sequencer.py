@@ -7,7 +7,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from hdforge.rtl.common.axi_lite import AxiLiteBridge
-from hdforge.rtl.common.ports import axi_lite
+from hdforge.rtl.common.ports import axi_lite, plain_ports
 from hdforge.rtl.hd.double_buffer import MARKS
 from hdforge.rtl.hd.learner import Change, counters_port, pass_port
 from hdforge.rtl.hd.registers import STATUS, TAG_WORD, Registers
@@ -39,8 +39,7 @@ class Sequencer(wiring.Component):
                 "exemplars": Out(exemplar_port(spec)),
                 "counters": Out(counters_port(spec)),
                 "passes": Out(pass_port(spec)),
-                **{name: In(shape) for name, shape in inputs.items()},
-                **{name: Out(shape) for name, shape in outputs.items()},
+                **plain_ports(inputs=inputs, outputs=outputs),
             }
         )
 

@@ -2,9 +2,9 @@
 
 from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
-from amaranth.lib.wiring import In, Out
 
 from hdforge.rtl.common.pipeline import select
+from hdforge.rtl.common.ports import plain_ports
 from hdforge.spec.hd_core import HdCoreSpec
 
 
@@ -34,11 +34,7 @@ class Tags(wiring.Component):
         inputs = {"wanted": spec.label_bits, "bank": spec.bank_bits, "write": 1, "new_tag": tag}
         outputs = {"found": 1, "found_bank": spec.bank_bits, "tag": tag}
         outputs |= {"has_free": 1, "free_bank": spec.bank_bits}
-        super().__init__(
-            {"release_all": In(1)}
-            | {name: In(shape) for name, shape in inputs.items()}
-            | {name: Out(shape) for name, shape in outputs.items()}
-        )
+        super().__init__(plain_ports(inputs={"release_all": 1} | inputs, outputs=outputs))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

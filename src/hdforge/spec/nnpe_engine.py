@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from enum import IntEnum, IntFlag
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
@@ -132,7 +132,6 @@ def _is_power(count: int) -> bool:
     return count.bit_count() == 1
 
 
-PresetName = Literal["hydrate", "lstm", "small"]
 _KEYS = ("arrays", "lanes", "segments", "output_lanes", "buffer_bytes", "weight_words", "bus_bits")
 _PRESETS = {
     # A buffer holds ResNet50's largest tensor, 56 x 56 x 256.
