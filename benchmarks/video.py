@@ -16,7 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import hdforge
-from hdforge.data.video import Picture, Sampling, labelled_clips
+from hdforge.data.clips import labelled_clips
+from hdforge.data.playback import Picture
+from hdforge.data.video import Sampling
 from hdforge.golden.hd.batch import clip_distances
 from hdforge.golden.hd.encoder import Encoder
 from hdforge.golden.hd.search import pack

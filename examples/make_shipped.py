@@ -18,7 +18,7 @@ from hdforge.data.dataset import Labelled
 from hdforge.data.features import read_clips, read_training_clips
 from hdforge.data.images import read_test_images, read_training_images
 from hdforge.data.moving import moving_clip
-from hdforge.data.video import FRAME_RATE
+from hdforge.data.playback import FRAME_RATE
 from hdforge.files import atomic_write
 from hdforge.golden import stridehd as golden
 from hdforge.golden.hd.batch import clip_distances, encode_clips

@@ -4,7 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from benchmarks.video import DATA, Clips, NoisySampling, encode
-from hdforge.data.video import Sampling, labelled_clips
+from hdforge.data.clips import labelled_clips
+from hdforge.data.video import Sampling
 from hdforge.golden.hd.batch import clip_distances
 from hdforge.train.sampling import rank_in_class
 from hdforge.train.video.features import Extractor

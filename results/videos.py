@@ -8,7 +8,7 @@ import numpy as np
 
 import hdforge
 from benchmarks.video import DATA, Clips, read
-from hdforge.data.video import labelled_clips
+from hdforge.data.clips import labelled_clips
 from hdforge.spec.config import load_config
 from hdforge.spec.params import require
 from hdforge.spec.video import VideoModel

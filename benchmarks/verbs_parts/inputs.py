@@ -17,7 +17,7 @@ import hdforge
 from hdforge.data.dataset import Labelled
 from hdforge.data.images import read_training_images
 from hdforge.data.moving import moving_clip
-from hdforge.data.video import FRAME_RATE
+from hdforge.data.playback import FRAME_RATE
 
 BASELINE = Path(__file__).parents[2] / ".ci/baselines/fashion-hd.json"
 # Frames are this many times an image's 28 pixels, each way.

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sample_images import samples
 
 from hdforge.data.moving import moving_clip
-from hdforge.data.video import FRAME_RATE
+from hdforge.data.playback import FRAME_RATE
 
 FRAMES = 4
 

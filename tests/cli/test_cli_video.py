@@ -7,7 +7,8 @@ from videos import scene, write_backbone, write_video
 
 import hdforge
 from hdforge.compiler.system import lay_out_system
-from hdforge.data.video import read_frames, read_pictures
+from hdforge.data.playback import read_pictures
+from hdforge.data.video import read_frames
 from hdforge.golden.hd.batch import clip_distances
 from hdforge.golden.hd.encoder import Encoder
 from hdforge.golden.hydrate import System

@@ -7,9 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from videos import scene, texture, write_video
 
+from hdforge.data.clips import clip_files, example_clips
 from hdforge.data.flow import STILL, flow_field
 from hdforge.data.moving import moving_clip
-from hdforge.data.video import Sampling, clip_files, example_clips, read_pictures
+from hdforge.data.playback import read_pictures
+from hdforge.data.video import Sampling
 from hdforge.spec.errors import InputError
 from hdforge.spec.geometry import Shape
 

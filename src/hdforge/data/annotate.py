@@ -8,7 +8,7 @@ import av
 import cv2
 import numpy as np
 
-from hdforge.data.video import FRAME_RATE, Picture, open_video, read_pictures
+from hdforge.data.playback import FRAME_RATE, Picture, open_video, read_pictures
 from hdforge.files import atomic_write, prepare_output
 from hdforge.spec.errors import InputError
 from hdforge.spec.params import require

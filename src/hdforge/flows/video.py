@@ -13,6 +13,7 @@ import numpy as np
 
 from hdforge.compiler.cycles import predicted_cycles
 from hdforge.compiler.system import lay_out_system
+from hdforge.data.clips import clip_files, example_clips, labelled_clips
 from hdforge.data.dataset import listed
 from hdforge.flows.hd import lesson_label
 from hdforge.flows.requests import Report, TrainRequest, accuracy_report
@@ -56,7 +57,6 @@ def train(request: TrainRequest) -> tuple[VideoModel, Report]:
         seed=request.seed,
     )
     _need(_TRAINING)
-    from hdforge.data.video import labelled_clips
     from hdforge.train.video import trainer
 
     data = labelled_clips(request.data, "train")
@@ -92,7 +92,7 @@ def info(model: VideoModel) -> Report:
 def evaluate(model: VideoModel, data: Path) -> Report:
     """A clip's class has the least distance, summed over all its windows."""
     _need(_READING)
-    from hdforge.data.video import Sampling, labelled_clips
+    from hdforge.data.video import Sampling
     from hdforge.train.video.features import Extractor
 
     spec, test = model.spec, labelled_clips(data, "test")
@@ -108,7 +108,8 @@ def evaluate(model: VideoModel, data: Path) -> Report:
 def predict(model: VideoModel, inputs: Sequence[Path], *, annotate: Path | None = None) -> Report:
     _need(_READING)
     from hdforge.data.annotate import prepare_annotated, write_annotated
-    from hdforge.data.video import FRAME_RATE, Sampling, clip_files
+    from hdforge.data.playback import FRAME_RATE
+    from hdforge.data.video import Sampling
 
     classes, window = model.spec.hd.classes, model.spec.hd.window
     clips = [clip for path in inputs for clip in clip_files(path)]
@@ -161,8 +162,6 @@ def _label_each_frame(spans: list[dict[str, Any]], rate: int) -> Iterator[str]:
 
 def read_lesson(model: VideoModel, data: Path, *, label: str) -> dict[str, Any]:
     _need(_READING)
-    from hdforge.data.video import example_clips
-
     name = lesson_label(label, model.spec.hd.classes)
     return {"label": name, "clips": example_clips(data, name, model.spec.hd.classes)}
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from hdforge.compiler.cycles import predicted_cycles
 from hdforge.compiler.system import HEAD_PREFIX, lay_out_system, with_engines
+from hdforge.data.clips import clip_files
 from hdforge.data.moving import moving_clip
 from hdforge.driver.hd import exemplar_words
 from hdforge.export import Export, hex_lines
@@ -80,7 +81,7 @@ def stimulus(model: VideoModel, request: SimRequest) -> Stimulus:
         length = max(frames or 0, spec.hd.window + 1)
         clips = [random_clip(spec, length, seed=request.first + index) for index in range(count)]
     else:
-        files = video_reader().clip_files(request.data)
+        files = clip_files(request.data)
         require(
             request.first < len(files),
             f"first is {request.first}, but there are {len(files)} clips",
