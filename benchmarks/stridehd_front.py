@@ -10,9 +10,8 @@ from typing import Any
 from matplotlib.axes import Axes
 
 import hdforge
+from benchmarks.common.figures import accuracy_axis, write_figure
 from hdforge.synth.plots import COLOURS, INK, scale_axis
-from results.lab import Lab
-from results.page import accuracy_axis, figure
 
 # Quoted: nodes, LUTs from Vivado, and accuracy of one-layer DWNs at an image a clock, encoder
 # included. From Kanishk234/dwn-fpga-study, docs/mnist/phase2-report.md, section 3.1.
@@ -83,7 +82,7 @@ def main() -> None:
             accuracy_axis(axes, "MNIST test accuracy")
             axes.set(xlabel=title, ylim=(0.955, 1))
 
-    figure(Lab(cache=Path("build"), figures=Path("docs")), "stridehd-front", "", draw, columns=2)
+    write_figure(Path("docs/stridehd-front.svg"), draw, columns=2)
 
 
 if __name__ == "__main__":

@@ -11,10 +11,10 @@ import numpy as np
 from tabulate import tabulate
 
 import hdforge
+from benchmarks.common import images
 from hdforge.spec.config import load_config
 from hdforge.spec.stridehd_gradient import GradientTraining
 from hdforge.train.stridehd import train
-from results import images, stridehd_runs
 
 RUNS = [
     *(f"{preset}:mnist" for preset in ("tiny", "small", "large", "lean")),
@@ -30,7 +30,7 @@ def measure(preset: str, name: str, *, seeds: int, ship: Path | None) -> list[st
         start = time.process_time()
         trained = train(data.training, data.image, settings)
         seconds, model = time.process_time() - start, trained.model
-        runs.append((stridehd_runs.test_accuracy(model, data), seconds))
+        runs.append((data.accuracy(model), seconds))
         print(f"{preset} {name} {seed}: validation {trained.validation_accuracy:.2%}", flush=True)
         if ship and name == "mnist" and seed == 0:
             hdforge.save_model(model, ship / f"mnist-{preset}.hdm")

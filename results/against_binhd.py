@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import hdforge
-from results import images
+from benchmarks.common import images
 from results.families import NAMES, PAPER_ACCURACY, by_size
 from results.lab import Lab, Numbers, experiment
 from results.page import compose, outcome, prose, table

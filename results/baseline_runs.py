@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 import hdforge
+from benchmarks.common.images import ImageSet
 from hdforge.golden.hd.batch import batches, unpack
 from hdforge.golden.hd.search import distances, pack
 from hdforge.spec.params import Params
 from hdforge.train.sampling import balanced_epoch, class_weights, split
 from results.encoders import ENCODERS
-from results.images import ImageSet
 from results.lab import Lab, Numbers, experiment
 from results.stridehd_runs import ITERATIVE, settings_of
 

@@ -3,10 +3,11 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from benchmarks.common.figures import accuracy_axis, mark_quoted
 from benchmarks.video import encode, right
 from hdforge.golden.hd.search import pack
 from results.lab import Lab, Numbers, experiment
-from results.page import accuracy_axis, compose, figure, mark_quoted, prose, table
+from results.page import compose, figure, prose, table
 from results.videos import PRESETS, STYLES, Video, open_video
 
 PERCENTS = (0, 10, 20, 30, 40, 45, 48, 50)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from results import encoders, images, stridehd_runs
+from benchmarks.common import images
+from results import encoders, stridehd_runs
 from results.families import NAMES, PAPER_ACCURACY, largest_baseline
 from results.lab import Lab
 from results.page import compose, kibibytes, outcome, prose, table

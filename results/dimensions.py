@@ -2,10 +2,11 @@
 
 from matplotlib.axes import Axes
 
+from benchmarks.common.figures import accuracy_axis, ticks_at
 from benchmarks.video import Clips, accuracy, float_accuracy
 from hdforge.train.video.windows import head_outputs
 from results.lab import Lab, Numbers, experiment
-from results.page import accuracy_axis, compose, figure, prose, table, ticks_at
+from results.page import compose, figure, prose, table
 from results.videos import PRESETS, STYLES, Video, open_video
 
 

@@ -1,7 +1,8 @@
 """The five classifiers of the StrideHD paper's comparisons, at several sizes on MNIST."""
 
+from benchmarks.common import images
 from hdforge.synth.plots import COLOURS
-from results import baseline_runs, encoders, images, stridehd_runs
+from results import baseline_runs, encoders, stridehd_runs
 from results.lab import Lab, Numbers
 from results.stridehd_runs import ITERATIVE, SINGLE_PASS
 

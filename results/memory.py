@@ -6,21 +6,13 @@ from pathlib import Path
 from matplotlib.axes import Axes
 
 import hdforge
+from benchmarks.common import images
+from benchmarks.common.figures import accuracy_axis, mark_quoted
 from hdforge.shipped import shipped_models
 from hdforge.synth.plots import INK, scale_axis
-from results import images, stridehd_runs
 from results.families import NAMES, PAPER_ACCURACY, STYLES, by_size
 from results.lab import Lab, Numbers, experiment
-from results.page import (
-    accuracy_axis,
-    compose,
-    figure,
-    kibibytes,
-    mark_quoted,
-    outcome,
-    prose,
-    table,
-)
+from results.page import compose, figure, kibibytes, outcome, prose, table
 from results.stridehd_runs import ITERATIVE, SINGLE_PASS
 
 # The larger model, the smaller, and the paper's ratio.
@@ -46,7 +38,7 @@ def bits_for(accuracy: float, runs: list[Numbers], key: str = "bits") -> float |
 @experiment
 def shipped(lab: Lab, *, data: images.ImageSet, model: Path) -> Numbers:
     loaded = hdforge.load_model(model)
-    return {"accuracy": stridehd_runs.test_accuracy(loaded, data), "bits": loaded.table_bits}
+    return {"accuracy": data.accuracy(loaded), "bits": loaded.table_bits}
 
 
 def section(lab: Lab) -> str:

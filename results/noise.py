@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from benchmarks.common.figures import accuracy_axis
 from benchmarks.video import DATA, Clips, NoisySampling, encode
 from hdforge.data.clips import labelled_clips
 from hdforge.data.video import Sampling
@@ -11,7 +12,7 @@ from hdforge.train.sampling import rank_in_class
 from hdforge.train.video.features import Extractor
 from hdforge.train.video.windows import spread_windows
 from results.lab import Lab, Numbers, experiment
-from results.page import accuracy_axis, compose, figure, prose, table
+from results.page import compose, figure, prose, table
 from results.videos import Video, open_video
 
 PAPER_DECIBELS = 40

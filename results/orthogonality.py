@@ -6,13 +6,15 @@ import numpy as np
 from matplotlib.axes import Axes
 
 import hdforge
+from benchmarks.common import images
+from benchmarks.common.figures import mark_quoted
 from hdforge.golden import stridehd as golden
 from hdforge.golden.hd.batch import unpack
 from hdforge.synth.plots import COLOURS
-from results import encoders, images, stridehd_runs
+from results import encoders, stridehd_runs
 from results.families import STYLES
 from results.lab import Lab, Numbers, experiment
-from results.page import compose, figure, mark_quoted, prose, table
+from results.page import compose, figure, prose, table
 from results.stridehd_runs import SINGLE_PASS
 
 IMAGES = 1000

@@ -4,11 +4,13 @@ from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 
+from benchmarks.common import images
+from benchmarks.common.figures import accuracy_axis, mark_quoted, ticks_at
 from hdforge.spec.stridehd import StrideSpec
 from hdforge.train.stridehd.windows import plan_windows
-from results import images, stridehd_runs
+from results import stridehd_runs
 from results.lab import Lab, Numbers
-from results.page import accuracy_axis, compose, figure, mark_quoted, prose, table, ticks_at
+from results.page import compose, figure, prose, table
 from results.stridehd_runs import SINGLE_PASS, settings_of
 
 

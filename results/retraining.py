@@ -2,10 +2,12 @@
 
 from matplotlib.axes import Axes
 
-from results import encoders, images, stridehd_runs
+from benchmarks.common import images
+from benchmarks.common.figures import accuracy_axis, ticks_at
+from results import encoders, stridehd_runs
 from results.families import NAMES, STYLES, largest_baseline
 from results.lab import Lab
-from results.page import accuracy_axis, compose, figure, prose, table, ticks_at
+from results.page import compose, figure, prose, table
 from results.stridehd_runs import ITERATIVE
 
 _EPOCHS = (0, 1, 2, 3, 5, 10)

@@ -3,9 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from benchmarks.common.figures import accuracy_axis, ticks_at
 from benchmarks.video import learn_left_out
 from results.lab import Lab, Numbers, experiment
-from results.page import accuracy_axis, compose, figure, prose, table, ticks_at
+from results.page import compose, figure, prose, table
 from results.videos import PRESETS, STYLES, Video, open_video
 
 SHOTS = (1, 2, 3, 5, 10, 15)

@@ -3,15 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import hdforge
-from hdforge.golden import stridehd as golden
+from benchmarks.common.images import ImageSet
 from hdforge.spec.config import load_config
-from hdforge.spec.stridehd import StrideModel
 from hdforge.spec.stridehd_training import StrideTraining
 from hdforge.train.stridehd.paper import train
-from results.images import ImageSet
 from results.lab import Lab, Numbers, experiment
 
 SINGLE_PASS, ITERATIVE = "paper-single-pass", "paper-iterative"
@@ -30,17 +26,13 @@ def run(
     return numbers | {"model": lab.cache / numbers["model"]}
 
 
-def test_accuracy(model: StrideModel, data: ImageSet) -> float:
-    return np.mean(golden.predict(model, data.test.x) == data.test.relabel(model.spec.classes))
-
-
 @experiment
 def stridehd(lab: Lab, *, data: ImageSet, settings: StrideTraining, like: Path | None) -> Numbers:
     trained = train(data.training, data.image, settings, like=like and hdforge.load_model(like))
     kept = lab.place("stridehd", {"data": data, "settings": settings, "like": like}, ".hdm")
     hdforge.save_model(trained.model, kept)
     return {
-        "accuracy": test_accuracy(trained.model, data),
+        "accuracy": data.accuracy(trained.model),
         "validation": trained.validation_accuracy,
         "bits": trained.model.table_bits,
         "model": str(kept.relative_to(lab.cache)),

@@ -3,14 +3,15 @@
 from matplotlib.axes import Axes
 
 from benchmarks import power_of_two
+from benchmarks.common import images
+from benchmarks.common.figures import accuracy_axis, mark_quoted, ticks_at
 from benchmarks.video import accuracy
 from hdforge.spec.nnpe_numbers import WEIGHT_BITS
 from hdforge.synth.plots import COLOURS
 from hdforge.train.power_of_two import Distillation, distil
 from hdforge.train.video.head import float_head, quantised_head
-from results import images
 from results.lab import Lab, Numbers, experiment
-from results.page import accuracy_axis, compose, figure, mark_quoted, prose, table, ticks_at
+from results.page import compose, figure, prose, table
 from results.videos import PRESETS, STYLES, Video, open_video
 
 _PAPER_BITS = 2.79

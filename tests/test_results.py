@@ -17,7 +17,8 @@ import hdforge
 from hdforge.spec.errors import CheckError
 
 sys.path.append(str(Path(__file__).parents[1]))
-from results import baseline_runs, families, images, parameters, sacc_against_mac, videos
+from benchmarks.common import images
+from results import baseline_runs, families, parameters, sacc_against_mac, videos
 from results.__main__ import SECTIONS, rebuild
 from results.lab import Lab, Sizes, experiment
 from results.memory import bits_for

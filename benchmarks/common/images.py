@@ -9,7 +9,9 @@ import numpy as np
 
 from hdforge.data.dataset import Labelled, locate
 from hdforge.data.images import read_test_images, read_training_images
+from hdforge.golden import stridehd as golden
 from hdforge.spec.image import ImageSpec
+from hdforge.spec.stridehd import StrideModel
 from hdforge.train.sampling import evenly
 from hdforge.train.video.features import digest
 
@@ -35,6 +37,10 @@ class ImageSet:
     @functools.cached_property
     def test_labels(self) -> np.ndarray:
         return self.test.relabel(self.training.classes)
+
+    def accuracy(self, model: StrideModel) -> float:
+        """On the test images."""
+        return np.mean(golden.predict(model, self.test.x) == self.test.relabel(model.spec.classes))
 
     def first(self, count: int) -> "ImageSet":
         return replace(self, training=_part(self.training, slice(count)))
