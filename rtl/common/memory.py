@@ -4,13 +4,21 @@ import hashlib
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from amaranth.hdl import Cat, Module, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
+from numpy.typing import NDArray
 
 from hdforge.rtl.common import memory_text
 from hdforge.rtl.common.leaf import Leaf, Library
 from hdforge.spec.params import field_bits
+
+
+def as_words(rows: NDArray[np.bool_]) -> list[int]:
+    """The first bit of a row is its least significant."""
+    packed = np.packbits(rows, axis=-1, bitorder="little")
+    return [int.from_bytes(row.tobytes(), "little") for row in packed]
 
 
 def _members(width: int, depth: int, *, reads: int, writes: bool) -> dict[str, wiring.Member]:

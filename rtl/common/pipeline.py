@@ -37,13 +37,17 @@ def count_round(m: Module, counter: Signal, length: int) -> None:
             m.d.sync += counter.eq(0)
 
 
-def select(word: Value, index: Value, width: int) -> Value:
-    """Part `index` of `word`, as multiplexers: `word_select` would multiply, and shift it all."""
-    parts = [word[at : at + width] for at in range(0, len(word), width)]
+def narrow(parts: list[Value], index: Value) -> list[Value]:
+    """Of each run of 2^len(`index`) parts, the one at `index`."""
     for bit in index:
         pairs = [parts[at : at + 2] for at in range(0, len(parts), 2)]
         parts = [Mux(bit, pair[1], pair[0]) if len(pair) == 2 else pair[0] for pair in pairs]
-    return parts[0]
+    return parts
+
+
+def select(word: Value, index: Value, width: int) -> Value:
+    """Part `index` of `word`, as multiplexers: `word_select` would multiply, and shift it all."""
+    return narrow([word[at : at + width] for at in range(0, len(word), width)], index)[0]
 
 
 def saturate(value: Value, bits: int) -> Value:

@@ -3,15 +3,18 @@
 from amaranth.hdl import Const, Module, Signal, Value
 
 
-def wheel(
-    m: Module, top: Value | int, *, advance: Value, restart: Value | int, name: str
-) -> Signal:
-    """High in the last of `top` + 1 positions. `restart` must come before the first use."""
-    top = Const(top, range(top + 1)) if isinstance(top, int) else top
-    left = Signal(max(len(top), 1), name=f"{name}_left", reset_less=True)
-    last = Signal(name=f"{name}_last", reset_less=True)
-    with m.If(restart | (advance & last)):
-        m.d.sync += [left.eq(top), last.eq(top == 0)]
-    with m.Elif(advance):
-        m.d.sync += [left.eq(left - 1), last.eq(left == 1)]
-    return last
+class Wheel:
+    """Has `top` + 1 positions. `last` is a register, so wheels nest cheaply."""
+
+    def __init__(self, top: Value | int, *, name: str) -> None:
+        self._top = Const(top, range(top + 1)) if isinstance(top, int) else top
+        self._left = Signal(max(len(self._top), 1), name=f"{name}_left", reset_less=True)
+        self.last = Signal(name=f"{name}_last", reset_less=True)
+
+    def run(self, m: Module, *, start: Value, step: Value) -> Signal:
+        """`start` must come before the first `step`. Returns `last`."""
+        with m.If(start | (step & self.last)):
+            m.d.sync += [self._left.eq(self._top), self.last.eq(self._top == 0)]
+        with m.Elif(step):
+            m.d.sync += [self._left.eq(self._left - 1), self.last.eq(self._left == 1)]
+        return self.last

@@ -7,9 +7,8 @@ import numpy as np
 from amaranth.hdl import Cat, Const, Module, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
-from numpy.typing import NDArray
 
-from hdforge.rtl.common.memory import Rom
+from hdforge.rtl.common.memory import Rom, as_words
 from hdforge.rtl.common.pipeline import register, select, valid_chain
 from hdforge.rtl.common.ports import flow
 from hdforge.spec.hd import BLOCK, Lfsr
@@ -78,11 +77,6 @@ class GeneratedItems(_Items):
         return m
 
 
-def _as_words(bits: NDArray[np.bool_]) -> list[int]:
-    packed = np.packbits(bits, axis=-1, bitorder="little")
-    return [int.from_bytes(row.tobytes(), "little") for row in packed]
-
-
 class StoredItems(_Items):
     """Two ROMs, as in BinHD; every lane picks its own level's bits. Latency: 2 cycles."""
 
@@ -97,10 +91,10 @@ class StoredItems(_Items):
         tiles = tiles.reshape(spec.groups, spec.lanes, blocks, BLOCK).transpose(2, 0, 3, 1)
         by_block = np.pad(model.level_vectors, ((0, 0), extra)).reshape(levels, blocks, BLOCK)
         m.submodules.positions = positions = Rom(
-            width=BLOCK * spec.lanes, contents=_as_words(tiles.reshape(spec.encode_steps, -1))
+            width=BLOCK * spec.lanes, contents=as_words(tiles.reshape(spec.encode_steps, -1))
         )
         m.submodules.levels = level_rom = Rom(
-            width=BLOCK * levels, contents=_as_words(by_block.swapaxes(0, 1).reshape(blocks, -1))
+            width=BLOCK * levels, contents=as_words(by_block.swapaxes(0, 1).reshape(blocks, -1))
         )
         for rom, advance in ((positions, Const(1)), (level_rom, step.last_group)):
             address = rom.read_address[0]

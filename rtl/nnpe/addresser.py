@@ -6,7 +6,8 @@ from amaranth.lib.wiring import Out
 
 from hdforge.rtl.common.pipeline import register, valid_chain
 from hdforge.rtl.common.ports import flow, plain_ports
-from hdforge.rtl.nnpe.control import ENDS, INSTRUCTION, Loop, buffer_read, offset
+from hdforge.rtl.common.wheel import Wheel
+from hdforge.rtl.nnpe.control import ENDS, INSTRUCTION, buffer_read, offset
 from hdforge.spec.nnpe_engine import Engine
 from hdforge.spec.nnpe_isa import PLACE_BITS
 from hdforge.spec.params import index_bits
@@ -37,8 +38,8 @@ class Addresser(wiring.Component):
         m = Module()
         op, go, ends = self.op, self.steps.valid, self.steps.payload
         running, draining = Signal(), Signal(range(max(self._engine.tile_granules, 2)))
-        loops = {name: Loop(op[name], name=name) for name in _LOOPS}
-        words = Loop(op.words, name="words")
+        loops = {name: Wheel(op[name], name=name) for name in _LOOPS}
+        words = Wheel(op.words, name="words")
         words.run(m, start=self.start, step=go)
 
         # For each loop: whether it steps in this cycle, and whether it starts again.

@@ -1,4 +1,4 @@
-"""What the engine's blocks share: the instruction, loop counters and the buffers' ports."""
+"""What the engine's blocks share: the instruction, running offsets and the buffers' ports."""
 
 from amaranth.hdl import Module, Shape, Signal, Value
 from amaranth.lib import data, wiring
@@ -21,21 +21,6 @@ def buffer_read(engine: Engine) -> wiring.Signature:
 
 def buffer_write(engine: Engine) -> wiring.Signature:
     return flow(data.StructLayout({"bytes": 8 * engine.granule, "place": PLACE_BITS, "buffer": 2}))
-
-
-class Loop:
-    """Counts `limit` + 1 steps, over and over. `last` is a register, so loops nest cheaply."""
-
-    def __init__(self, limit: Value, *, name: str) -> None:
-        self._limit = limit
-        self._left = Signal(len(limit), name=f"{name}_left", reset_less=True)
-        self.last = Signal(name=f"{name}_last", reset_less=True)
-
-    def run(self, m: Module, *, start: Value, step: Value) -> None:
-        with m.If(start | (step & self.last)):
-            m.d.sync += [self._left.eq(self._limit), self.last.eq(self._limit == 0)]
-        with m.Elif(step):
-            m.d.sync += [self._left.eq(self._left - 1), self.last.eq(self._left == 1)]
 
 
 def offset(m: Module, *, name: str, clear: Value, step: Value, by: Value | int) -> Signal:

@@ -7,7 +7,8 @@ from amaranth.lib.wiring import In, Out
 from hdforge.rtl.common.fifo import Fifo
 from hdforge.rtl.common.pipeline import count_round, delay, register, select, valid_chain
 from hdforge.rtl.common.ports import flow, plain_ports
-from hdforge.rtl.nnpe.control import INSTRUCTION, Loop, buffer_read, buffer_write
+from hdforge.rtl.common.wheel import Wheel
+from hdforge.rtl.nnpe.control import INSTRUCTION, buffer_read, buffer_write
 from hdforge.rtl.nnpe.data_buffers import DataBuffers
 from hdforge.rtl.nnpe.dma import store_beat
 from hdforge.spec.nnpe_engine import Engine
@@ -41,7 +42,7 @@ class Mover(wiring.Component):
         m = Module()
         engine, op = self._engine, self.op
         slot, index = Signal(field_bits(engine.bus_granules)), Signal(signed(PLACE_BITS + 1))
-        queued, beats = Signal(range(_QUEUED_BEATS + 1)), Loop(op.beats, name="beats")
+        queued, beats = Signal(range(_QUEUED_BEATS + 1)), Wheel(op.beats, name="beats")
         step = self.busy & Mux(self.stores, queued != _QUEUED_BEATS, self.loaded.valid)
         beat_ends = slot == engine.bus_granules - 1
         beats.run(m, start=self.start, step=step & beat_ends)

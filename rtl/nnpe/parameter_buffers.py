@@ -7,7 +7,8 @@ from amaranth.lib.wiring import In
 from hdforge.rtl.common.memory import BankedRam
 from hdforge.rtl.common.pipeline import delay, register, select, valid_chain
 from hdforge.rtl.common.ports import plain_ports
-from hdforge.rtl.nnpe.control import INSTRUCTION, Loop
+from hdforge.rtl.common.wheel import Wheel
+from hdforge.rtl.nnpe.control import INSTRUCTION
 from hdforge.spec.nnpe_engine import CHANNEL_BITS, Engine
 from hdforge.spec.nnpe_numbers import MAX_WEIGHT_BITS, WEIGHT_BITS
 from hdforge.spec.params import field_bits, index_bits
@@ -115,8 +116,8 @@ class ParameterBuffers(wiring.Component):
         accepted = self.beats.valid & self.beats.ready
         push = accepted & (beat == Mux(in_weights, word_end, engine.entry_beats - 1))
 
-        entries = Loop(Mux(self.convolves, engine.tile_granules - 1, 0), name="entries")
-        words, tiles = Loop(op.words, name="words"), Loop(op.tiles, name="tiles")
+        entries = Wheel(Mux(self.convolves, engine.tile_granules - 1, 0), name="entries")
+        words, tiles = Wheel(op.words, name="words"), Wheel(op.tiles, name="tiles")
         has_settings = push & ~in_weights & entries.last
         complete = Mux(self.convolves, push & in_weights & words.last, has_settings)
         entries.run(m, start=self.start, step=push & ~in_weights)

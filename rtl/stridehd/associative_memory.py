@@ -7,8 +7,8 @@ from amaranth.lib.wiring import In, Out
 from numpy.typing import NDArray
 
 from hdforge.rtl.common.lookup import Lookup
-from hdforge.rtl.common.memory import Ram, Rom
-from hdforge.rtl.common.pipeline import register, valid_chain
+from hdforge.rtl.common.memory import Ram, Rom, as_words
+from hdforge.rtl.common.pipeline import narrow, register, valid_chain
 from hdforge.rtl.common.ports import flow, word_bus
 from hdforge.spec.params import index_bits
 from hdforge.spec.registers import WORD_BITS
@@ -16,11 +16,6 @@ from hdforge.spec.stridehd_core import StrideCoreSpec
 
 # Synthesis makes LUTs of tables this small in any case.
 _MOST_LOGIC_BITS = 8
-
-
-def _numbers(rows: NDArray[np.bool_]) -> list[int]:
-    packed = np.packbits(rows, axis=-1, bitorder="little")
-    return [int.from_bytes(row.tobytes(), "little") for row in packed]
 
 
 class AssociativeMemory(wiring.Component):
@@ -77,7 +72,7 @@ class AssociativeMemory(wiring.Component):
         bits = self._spec.model.address_bits
         for table, rows in enumerate(self._tables()):
             for group, (addresses, entries, size) in enumerate(self._signals_of(table)):
-                lookup = Lookup(address_bits=bits, columns=_numbers(rows.T), count=size)
+                lookup = Lookup(address_bits=bits, columns=as_words(rows.T), count=size)
                 m.submodules[f"table_{table}_{group}"] = lookup
                 m.d.comb += [
                     lookup.read.eq(self.i.valid),
@@ -89,7 +84,7 @@ class AssociativeMemory(wiring.Component):
         for table, rows in enumerate(self._tables()):
             addresses, entries = self._ports_of(table)
             m.submodules[f"table_{table}"] = rom = Rom(
-                width=rows.shape[1], contents=_numbers(rows), read_ports=len(addresses)
+                width=rows.shape[1], contents=as_words(rows), read_ports=len(addresses)
             )
             m.d.comb += rom.read.eq(self.i.valid)
             m.d.comb += map(Value.eq, rom.read_address, addresses)
@@ -129,9 +124,7 @@ class AssociativeMemory(wiring.Component):
         levels = -(-len(chosen) // 2)
         busy = valid_chain(m, self.host.start, 1 + levels, name="host_busy")
         for level in range(levels):
-            for select in chosen[2 * level : 2 * level + 2]:
-                pairs = [words[at : at + 2] for at in range(0, len(words), 2)]
-                words = [Mux(select, p[1], p[0]) if len(p) == 2 else p[0] for p in pairs]
+            words = narrow(words, chosen[2 * level : 2 * level + 2])
             words = [
                 register(m, word, name=f"read_back{level}_{index}", enable=busy[1 + level])
                 for index, word in enumerate(words)

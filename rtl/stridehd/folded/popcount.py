@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from hdforge.rtl.common.memory import Ram
 from hdforge.rtl.common.pipeline import delay, register, valid_chain
 from hdforge.rtl.common.ports import flow
-from hdforge.rtl.common.wheel import wheel
+from hdforge.rtl.common.wheel import Wheel
 from hdforge.rtl.stridehd.folded import ports
 from hdforge.spec.stridehd_folded import Capacity
 
@@ -39,8 +39,8 @@ class Popcount(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         capacity, flags, draining = self._capacity, self.i.payload.flags, Signal()
-        drained = draining & wheel(
-            m, capacity.counters - 1, advance=draining, restart=self.start, name="drain"
+        drained = draining & Wheel(capacity.counters - 1, name="drain").run(
+            m, start=self.start, step=draining
         )
         m.d.sync += draining.eq((self.i.valid & flags.drain) | (draining & ~drained))
         last_step = register(m, flags.last_step, name="last_step", enable=self.i.valid)

@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from hdforge.rtl.common.pipeline import register, valid_chain
 from hdforge.rtl.common.ports import flow
-from hdforge.rtl.common.wheel import wheel
+from hdforge.rtl.common.wheel import Wheel
 from hdforge.rtl.stridehd.folded import ports
 from hdforge.spec.stridehd_folded import Capacity, Register
 
@@ -43,7 +43,7 @@ class Receiver(wiring.Component):
         def last(size: str, advance: Value, *, also: Value | int = 0) -> Value:
             if self._capacity.sizes[Register[size.upper()]] == 1:
                 return Const(1)
-            return wheel(m, sizes[size], advance=advance, restart=restart | also, name=size)
+            return Wheel(sizes[size], name=size).run(m, start=restart | also, step=advance)
 
         sample_ends = valid & last("sample_bytes", valid)
         pixel_ends = sample_ends & last("channels", sample_ends)

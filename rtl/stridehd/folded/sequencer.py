@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from hdforge.rtl.common.memory import Ram
 from hdforge.rtl.common.pipeline import delay, register, valid_chain
 from hdforge.rtl.common.ports import flow
-from hdforge.rtl.common.wheel import wheel
+from hdforge.rtl.common.wheel import Wheel
 from hdforge.rtl.stridehd.folded import ports
 from hdforge.spec.params import field_bits
 from hdforge.spec.stridehd_folded import TAP_FLAGS_AT, TAP_LEVEL_AT, Capacity, Flag
@@ -43,14 +43,14 @@ class Sequencer(wiring.Component):
         m = Module()
         capacity, start = self._capacity, self.start
         stepping, fetching, draining = Signal(), Signal(), Signal()
-        step_ends = stepping & wheel(
-            m, self.sizes.step_cycles, advance=stepping, restart=start, name="step"
+        step_ends = stepping & Wheel(self.sizes.step_cycles, name="step").run(
+            m, start=start, step=stepping
         )
-        fetched = fetching & wheel(
-            m, capacity.fetch_cycles - 1, advance=fetching, restart=start, name="fetch"
+        fetched = fetching & Wheel(capacity.fetch_cycles - 1, name="fetch").run(
+            m, start=start, step=fetching
         )
-        drained = draining & wheel(
-            m, capacity.counters - 1, advance=draining, restart=start, name="drain"
+        drained = draining & Wheel(capacity.counters - 1, name="drain").run(
+            m, start=start, step=draining
         )
         taps, flags = self._fetch(m, fetching)
         begins = start | drained | (step_ends & ~flags.drain)
@@ -106,7 +106,7 @@ class Sequencer(wiring.Component):
     def _place(self, m: Module, fetched: Value) -> Value:
         """Drives the outputs that follow the placements, and marks the last."""
         capacity, placing = self._capacity, Signal()
-        last = wheel(m, self.sizes.placements, advance=placing, restart=fetched, name="placement")
+        last = Wheel(self.sizes.placements, name="placement").run(m, start=fetched, step=placing)
         index = Signal(field_bits(capacity.max_placements), reset_less=True)
         m.d.sync += [placing.eq(fetched | (placing & ~last)), index.eq(index + 1)]
         with m.If(fetched):
