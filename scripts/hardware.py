@@ -26,6 +26,7 @@ def add_verbs(verbs: Verbs) -> None:
     add("--first", type=int, metavar="N", help="start at this sample, counting from 0")
     add("--sim", dest="simulator", choices=SIMULATORS, help="default: verilator")
     add("--rtl", metavar="DIR", help="simulate this export in place of fresh Verilog")
+    add("--name", help="which export, if DIR holds several; default: the one made from MODEL")
     add("--asic", action="store_true", help="simulate the ASIC form")
     add("--netlist", action="store_true", help="simulate Yosys's gate-level netlist")
     add("--waves", **WAVES)
@@ -85,6 +86,8 @@ def simulation(report: Report, options: Report) -> str:
     headers = ["core", "simulator", "samples", "mismatches", "cycles/sample", "latency"]
     lines = [table(rows, headers, colalign=["left"] * 2 + ["right"] * 4)]
     lines += [f"input: {source}" for source in dict.fromkeys(run["data"] for run in runs)]
+    if "rtl" in options:
+        lines.append(f"Verilog: {report['top']} in {options['rtl']}")
     if "waves" in report:
         lines.append(f"waveform: {report['waves']}")
     lines += [_mismatch(run, options) for run in runs if run["mismatches"]]
@@ -112,7 +115,7 @@ def _waveform_advice(run: Report, options: Report) -> str:
     if "model" not in options or "label" in options or run["first_mismatch"]["stage"] == "output":
         return "run this again with --waves"
     command = ["hdforge", "sim", options["model"], "--sim", run["simulator"]]
-    for option in ("data", "rtl", "frames"):
+    for option in ("data", "rtl", "name", "frames"):
         command += [f"--{option}", str(options[option])] if option in options else []
     command += [f"--{option}" for option in ("asic", "netlist") if option in options]
     for key, value in options.get("settings", {}).items():

@@ -150,7 +150,7 @@ def contents(folder):
 
 
 def export_of(letter):
-    facts = {"kind": letter, "hardware": {}}
+    facts = {"kind": random_model().kind, "letter": letter, "hardware": {}}
     return Export("a_core", {"a.v": letter}, {}, facts, data_files={"a.hex": letter * 5000})
 
 
@@ -184,7 +184,8 @@ def test_runs_at_once_leave_one_whole_model_and_one_whole_export(tmp_path):
     for folder in (tmp_path / str(attempt) for attempt in range(10)):
         with ThreadPoolExecutor(len(letters)) as pool:
             list(pool.map(write, letters, [folder] * len(letters)))
-        found, model = read_export(folder), hdforge.load_model(folder / "m.hdm")
-        assert list(found.verilog.values()) == [found.facts["kind"]]
+        model = hdforge.load_model(folder / "m.hdm")
+        found = read_export(folder, model)
+        assert list(found.verilog.values()) == [found.facts["letter"]]
         assert any((model.counters == each.counters).all() for each in models.values())
         assert len(contents(folder)) == 6

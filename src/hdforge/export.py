@@ -12,13 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hdforge.files import locked, require_folder_or_nothing
+from hdforge.modelfile import model_digest
 from hdforge.owned_files import write_owned
 from hdforge.spec.errors import CheckError, InputError
+from hdforge.spec.model import Model
 from hdforge.spec.nnpe import Program
 from hdforge.spec.params import require
 
 MANIFEST = "manifest.json"
 _GENERATOR = "hdforge"
+_TOP_SUFFIX = "_core"
 _KEYS = {"top", "files", "data_files", "data_sha256", "kind", "hardware", "ports"}
 
 
@@ -71,14 +74,14 @@ def top_name(name: str) -> str:
         re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name),
         f"the name {name!r} must be a letter, then at most 63 letters, digits or underscores",
     )
-    return f"{name}_core"
+    return name + _TOP_SUFFIX
 
 
 def check_export_folder(folder: Path) -> None:
     """An earlier export may be replaced; another tool's manifest may not."""
     require_folder_or_nothing(folder)
     if (folder / MANIFEST).exists():
-        _read_manifest(folder)
+        _read_manifest(folder / MANIFEST)
 
 
 def write_export(export: Export, folder: Path) -> None:
@@ -91,7 +94,7 @@ def write_export(export: Export, folder: Path) -> None:
     own_name = re.compile(rf"{export.top}(\.v|_\w+\.hex)")
     with locked(folder):
         # An export from before there were ledgers has only its manifest to show what it wrote.
-        earlier = _read_manifest(folder) if (folder / MANIFEST).exists() else {}
+        earlier = _read_manifest(folder / MANIFEST) if (folder / MANIFEST).exists() else {}
         is_same_top = earlier.get("top") == export.top
         unlisted = [*earlier["files"], *earlier["data_files"]] if is_same_top else []
         write_owned(
@@ -103,9 +106,9 @@ def write_export(export: Export, folder: Path) -> None:
         )
 
 
-def read_export(folder: Path) -> Export:
-    require((folder / MANIFEST).is_file(), f"{folder}: not an export: it has no {MANIFEST}")
-    facts = _read_manifest(folder)
+def read_export(folder: Path, model: Model, name: str | None = None) -> Export:
+    """The export called `name`; else the only one of the model's kind, or made from the model."""
+    facts = _choose(folder, model, name)
     # The host loads the core from the model, so these files are checked here instead.
     data = [(folder / name).read_text(errors="replace") for name in facts["data_files"]]
     if _digest(data) != facts["data_sha256"]:
@@ -117,8 +120,46 @@ def read_export(folder: Path) -> Export:
     return Export(facts["top"], verilog, facts["ports"], facts)
 
 
-def _read_manifest(folder: Path) -> dict[str, Any]:
-    path = folder / MANIFEST
+def _choose(folder: Path, model: Model, name: str | None) -> dict[str, Any]:
+    found = _manifests(folder)
+    require(found, f"{folder}: not an export: it has no {MANIFEST}")
+    fitting = {each: facts for each, facts in found.items() if facts["kind"] == model.kind}
+    require(fitting, f"{folder}: holds no {model.kind} export")
+    *others, last = fitting
+    choice = f"choose with --name {', '.join(others)}{' or ' * bool(others)}{last}"
+    if name is not None:
+        require(
+            name in fitting, f"{folder}: holds no {model.kind} export called {name!r}; {choice}"
+        )
+        return fitting[name]
+    if not others:
+        return fitting[last]
+    digest = model_digest(model)
+    # One that does not say what it was made from may be the model's too.
+    own = [facts for facts in fitting.values() if facts.get("model_sha256", digest) == digest]
+    require(
+        len(own) == 1 and "model_sha256" in own[0],
+        f"{folder}: holds several {model.kind} exports; {choice}",
+    )
+    return own[0]
+
+
+def _manifests(folder: Path) -> dict[str, dict[str, Any]]:
+    """Of every export in `folder`, by name."""
+    found = {}
+    for path in [*sorted(folder.glob(f"*{_TOP_SUFFIX}.json")), *folder.glob(MANIFEST)]:
+        try:
+            facts = _read_manifest(path)
+        except InputError:
+            # With no ledger beside it, it is a file of the user's.
+            if path.name == MANIFEST or path.with_suffix(".sha256").exists():
+                raise
+        else:
+            found[facts["top"].removesuffix(_TOP_SUFFIX)] = facts
+    return found
+
+
+def _read_manifest(path: Path) -> dict[str, Any]:
     try:
         facts = json.loads(path.read_bytes())
         if facts["generator"] == _GENERATOR and set(facts) >= _KEYS:

@@ -49,6 +49,21 @@ _MODEL_TYPES: dict[str, type[Model]] = {
 
 def save_model(model: Model, path: Path) -> None:
     """Write `model` atomically. Equal models give equal bytes."""
+    description, arrays = _contents(model)
+    with atomic_write(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        with archive.open(_DESCRIPTION, "w") as member:
+            member.write(json.dumps(description, indent=1).encode())
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w") as member:
+                np.lib.format.write_array(member, array, version=(1, 0), allow_pickle=False)
+
+
+def model_digest(model: Model) -> str:
+    """The `sha256` that the model's file has."""
+    return _contents(model)[0]["sha256"]
+
+
+def _contents(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     arrays = {field.name: getattr(model, field.name) for field in dataclasses.fields(model)}
     spec = arrays.pop("spec")
     inner_arrays: dict[str, NDArray[Any]] = {}
@@ -60,12 +75,7 @@ def save_model(model: Model, path: Path) -> None:
     }
     arrays = {name: np.ascontiguousarray(array) for name, array in (arrays | inner_arrays).items()}
     description["sha256"] = _digest(description["spec"], arrays)
-    with atomic_write(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        with archive.open(_DESCRIPTION, "w") as member:
-            member.write(json.dumps(description, indent=1).encode())
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w") as member:
-                np.lib.format.write_array(member, array, version=(1, 0), allow_pickle=False)
+    return description, arrays
 
 
 def _digest(spec: object, arrays: dict[str, NDArray[Any]]) -> str:

@@ -60,3 +60,29 @@ def test_a_fault_in_an_export_shows_in_its_netlist(cli):
     assert (run.status, run.report["first_mismatch"]["stage"]) == (1, "associative_memory")
     assert "--netlist" in run.out
     assert cli("sim", "m.hdm", "--rtl", "out", "--asic").refused("leave out --asic")
+
+
+def test_a_folder_of_several_exports_gives_the_one_that_is_meant(cli):
+    def sim(model, *words):
+        return cli("sim", model, "--rtl", "out", "--sim", "icarus", "--samples", 2, *words)
+
+    for core in ("constant", "loadable", "hd"):
+        hdforge.save_model(model_of(core), f"{core}.hdm")
+    hdforge.export_verilog("constant.hdm", "out", name="broken")
+    broken = Path("out/broken_core.v")
+    broken.write_text(broken.read_text().replace("tvalid = m_axis__tvalid;", "tvalid = 0;"))
+    Path("out/mine_core.json").write_text("not a manifest")
+    hdforge.export_verilog("loadable.hdm", "out", name="other")
+    own = sim("constant.hdm")
+    assert (own.status, own.report["top"]) == (1, "broken_core")
+    assert "Verilog: broken_core in out" in own.out
+    assert sim("hd.hdm").refused("out: holds no hd export")
+
+    hdforge.export_verilog("constant.hdm", "out", name="good")
+    assert sim("constant.hdm").refused("choose with --name broken, good or other")
+    assert sim("constant.hdm", "--name", "good").status == 0
+    assert "--name broken" in sim("constant.hdm", "--name", "broken").out
+    assert sim("constant.hdm", "--name", "god").refused("holds no stridehd export called 'god'")
+    assert cli("sim", "constant.hdm", "--name", "good").refused("--name needs --rtl")
+    Path("out/broken_core.json").write_text("{")
+    assert sim("constant.hdm").refused("broken_core.json")

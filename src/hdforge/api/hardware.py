@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from hdforge.api.common import Location, Settings, verb
@@ -16,6 +17,7 @@ from hdforge.flows.dispatch import (
 )
 from hdforge.flows.requests import Report
 from hdforge.kit.assemble import DEFAULT_CLOCK_MHZ, add_makefile, check_clock, with_kit
+from hdforge.modelfile import model_digest
 from hdforge.shipped import DEMONSTRATIONS
 from hdforge.spec.model import Model
 from hdforge.spec.params import require
@@ -41,6 +43,7 @@ def export_verilog(
     check_clock(clock_mhz)
     model = load_model(model)
     export = with_kit(model, generate(model, settings, name, asic=asic), clock_mhz=clock_mhz)
+    export = replace(export, facts={**export.facts, "model_sha256": model_digest(model)})
     write_export(export, folder)
     rules = [] if add_makefile(folder) else ["-f", f"{export.top}.mk"]
     return export.manifest | {"sim_command": ["make", "-C", str(folder), *rules, "sim"]}
@@ -57,18 +60,21 @@ def simulate(
     simulator: str = "verilator",
     settings: Settings | None = None,
     rtl: Location | None = None,
+    name: str | None = None,
     asic: bool = False,
     netlist: bool = False,
     waves: Location | None = None,
 ) -> Report:
     """Compare the RTL with the golden model; the report's `mismatches` says how that went.
 
-    `rtl` is an export folder to simulate in place of fresh Verilog. `waves` names a VCD file.
+    `rtl` is an export folder to simulate in place of fresh Verilog, and `name` one of the exports
+    there. `waves` names a VCD file.
     `asic` simulates the ASIC form, and `netlist` the gates that Yosys makes of the Verilog.
     """
     model = load_model(model)
     require(not (rtl and settings), "an export has its settings built in; leave out --set")
     require(not (rtl and asic), "an export has its form built in; leave out --asic")
+    require(rtl or name is None, "--name needs --rtl")
     with sim_request(
         data=None if data is None else Path(data),
         first=first,
@@ -78,13 +84,14 @@ def simulate(
         waves=waves,
     ) as request:
         stimulus = hardware(model.kind).stimulus(model, request)
-        design = read_export(Path(rtl)) if rtl else generate(model, settings, asic=asic)
-        require(design.facts["kind"] == model.kind, f"{rtl}: not a {model.kind} export")
+        design = (
+            read_export(Path(rtl), model, name) if rtl else generate(model, settings, asic=asic)
+        )
         if netlist:
             from hdforge.synth.gates import gate_level
 
             design = gate_level(design)
-        form = {"form": design.facts.get("form", "fpga"), "netlist": netlist}
+        form = {"top": design.top, "form": design.facts.get("form", "fpga"), "netlist": netlist}
         return run_simulation(model, design, stimulus, request) | form
 
 
