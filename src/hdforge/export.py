@@ -93,6 +93,7 @@ def write_export(export: Export, folder: Path) -> None:
     files[f"{export.top}.json"] = manifest
     own_name = re.compile(rf"{export.top}(\.v|_\w+\.hex)")
     with locked(folder):
+        _require_no_twin(export.top, folder)
         # An export from before there were ledgers has only its manifest to show what it wrote.
         earlier = _read_manifest(folder / MANIFEST) if (folder / MANIFEST).exists() else {}
         is_same_top = earlier.get("top") == export.top
@@ -103,6 +104,16 @@ def write_export(export: Export, folder: Path) -> None:
             ledger=f"{export.top}.sha256",
             shared={MANIFEST: manifest.encode()},
             unlisted=filter(own_name.fullmatch, unlisted),
+        )
+
+
+def _require_no_twin(top: str, folder: Path) -> None:
+    """C's macros have the name in capitals, and some file systems ignore case."""
+    for ledger in folder.glob(f"*{_TOP_SUFFIX}.sha256"):
+        require(
+            ledger.stem == top or ledger.stem.upper() != top.upper(),
+            f"{folder}: holds {ledger.stem}, whose C macros would clash with those of {top}; "
+            "choose a --name that differs in more than case",
         )
 
 

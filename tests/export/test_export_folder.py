@@ -115,6 +115,13 @@ def test_two_names_share_a_folder(export):
     assert json.loads(contents()["a_core.json"])["top"] == "a_core"
 
 
+def test_names_that_differ_only_in_case_do_not_share_a_folder(export):
+    export("--name", "a")
+    before = contents()
+    assert export("--name", "A").refused("holds a_core, whose C macros would clash")
+    assert contents() == before
+
+
 def test_an_export_from_before_the_ledger_is_replaced(export):
     manifest = export("--set", "tables=loadable").report
     for name in [*manifest["kit_files"], "stridehd_core.sha256", "stridehd_core.json"]:
