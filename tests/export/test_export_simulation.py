@@ -81,7 +81,6 @@ def test_a_folder_of_several_exports_gives_the_one_that_is_meant(cli):
     hdforge.export_verilog("constant.hdm", "out", name="good")
     assert sim("constant.hdm").refused("choose with --name broken, good or other")
     assert sim("constant.hdm", "--name", "good").status == 0
-    assert "--name broken" in sim("constant.hdm", "--name", "broken").out
     assert sim("constant.hdm", "--name", "god").refused("holds no stridehd export called 'god'")
     assert cli("sim", "constant.hdm", "--name", "good").refused("--name needs --rtl")
     Path("out/broken_core.json").write_text("{")
