@@ -150,6 +150,10 @@ def test_the_key_covers_labels_in_names_and_beside_idx_images(tmp_path):
         ("model: m.hdm\ntarget: asic", "needs liberty"),
         ("model: m.hdm\nseed: 1", "need kind"),
         ("model: m.hdm\nroute: true", "route needs"),
+        ("kind: stridehd\ndata: m.hdm\nhardware: {table: loadable}", "did you mean 'tables'"),
+        ("kind: hd\ndata: m.hdm\nhardware: {lanes: [0, many]}", "hardware: lanes is 0"),
+        ("kind: video\ndata: m.hdm\nhardware: {hd.lane: 2}", "did you mean 'hd.lanes'"),
+        ("model: fashion-cnn\nhardware: {head.lanes: 8}", "unknown key 'head.lanes'"),
         ("model: m.hdm\nhardware: {a: [[[1]]]}", "a number or text"),
         (f"model: m.hdm\nhardware: {{a: &n {[*range(99)]}, b: *n}}", "9,801 points"),
     ],
@@ -159,6 +163,20 @@ def test_bad_grids_get_one_message(cli, text, cause):
     Path("grid.yaml").write_text(text)
     assert cli("sweep", "grid.yaml").refused(cause)
     assert not Path("grid-results").exists()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "model: m.hdm\nhardware: {architecture: [parallel, folded], lanes: 2}",
+        "model: [m.hdm, fashion-cnn]\nhardware: {preset: small, memory_latency: 9}",
+        "kind: video\ndata: m.hdm\nhardware: {arrays: 2, head.preset: lstm, hd.lanes: 8}",
+    ],
+)
+def test_hardware_that_suits_some_point_is_tried(cli, monkeypatch, text):
+    monkeypatch.setattr(sweep_jobs, "_run", lambda *_: 1 / 0)
+    Path("grid.yaml").write_text(text)
+    assert "division by zero" in cli("sweep", "grid.yaml").report["failures"][-1]
 
 
 def test_inputs_inside_the_output_folder_count_and_outputs_inside_the_data_do_not(tmp_path):

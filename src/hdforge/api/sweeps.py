@@ -10,14 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from hdforge.api.common import Location, verb
+from hdforge.api.models import load_model
 from hdforge.api.sweep_jobs import Answer, Job, job_digests, workers
 from hdforge.api.sweep_keys import digest
 from hdforge.data.dataset import locate
 from hdforge.files import atomic_write, require_folder_or_nothing, write_text
+from hdforge.flows.hardware_settings import check_settings
 from hdforge.flows.requests import Report
 from hdforge.progress import log
 from hdforge.shipped import shipped_models
 from hdforge.spec.config import read_yaml
+from hdforge.spec.errors import InputError
 from hdforge.spec.params import require
 from hdforge.spec.sweep import Point, Sweep
 
@@ -63,6 +66,8 @@ def sweep(
     folder = Path(out or f"{grid.stem}-results")
     require_folder_or_nothing(folder)
     plans = _plans(spec, grid.absolute().parent, folder)
+    if spec.hardware:
+        _check_hardware(plans, spec.kind, source=f"{grid}: hardware")
     outputs = {kind: folder / name for kind, name in _OUTPUTS.items()}
     prepare_outputs(outputs)
 
@@ -89,6 +94,18 @@ def sweep(
         comparison["warnings"] += _doubts(spec, [json.loads(p.trained.read_bytes()) for p in done])
     write_outputs(comparison, outputs)
     return comparison | {"page": str(outputs["html"])}
+
+
+def _check_hardware(plans: list[_Plan], kind: str | None, *, source: str) -> None:
+    """Settings that suit no point are a slip. Others fail only the points that they do not suit."""
+    kind_of, faults = cache(lambda model: load_model(model).kind), []
+    for plan in plans:
+        try:
+            own = kind or kind_of(plan.training["options"]["model"])
+            return check_settings(own, plan.point.under("hardware"), source=source)
+        except InputError as fault:
+            faults.append(fault)
+    raise faults[0]
 
 
 def _doubts(spec: Sweep, trained: list[Report]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import difflib
 import re
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -78,10 +78,7 @@ class Params(BaseModel):
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         key = ".".join(part for part in fault["loc"] if isinstance(part, str))
         if fault["type"] == "extra_forbidden":
-            known = list(cls.model_fields)
-            close = difflib.get_close_matches(key, known, n=1)
-            hint = f"did you mean '{close[0]}'?" if close else f"the keys are {', '.join(known)}"
-            return f"unknown key '{key}'; {hint}"
+            return _unknown(key, list(cls.model_fields))
         reason = fault["msg"].removeprefix("Value error, ")
         if not key or fault["type"] == "missing":
             return f"{key}: {reason}".removeprefix(": ")
@@ -91,6 +88,17 @@ class Params(BaseModel):
 def require(condition: object, message: str) -> None:
     if not condition:
         raise InputError(message)
+
+
+def require_known(keys: Iterable[str], known: Sequence[str], *, source: str) -> None:
+    for key in keys:
+        require(key in known, f"{source}: {_unknown(key, known)}")
+
+
+def _unknown(key: str, known: Sequence[str]) -> str:
+    close = difflib.get_close_matches(key, known, n=1)
+    hint = f"did you mean '{close[0]}'?" if close else f"the keys are {', '.join(known)}"
+    return f"unknown key '{key}'; {hint}"
 
 
 def ceil_div(dividend: int, divisor: int) -> int:

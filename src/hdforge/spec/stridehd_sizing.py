@@ -123,11 +123,16 @@ class FoldedCoreSpec:
         return FoldedHardware.model_validate(self.capacity.as_settings).model_dump()
 
 
+def stride_hardware(settings: Mapping[str, Any], *, source: str) -> StrideHardware | FoldedHardware:
+    is_folded = settings.get("architecture") == "folded"
+    return (FoldedHardware if is_folded else StrideHardware).parse(settings, source=source)
+
+
 def core_spec(
     model: StrideModel, settings: Mapping[str, Any], *, source: str = "--set"
 ) -> StrideCoreSpec | FoldedCoreSpec:
     """For the architecture that `settings` name."""
-    if settings.get("architecture") != "folded":
-        return StrideCoreSpec(model, StrideHardware.parse(settings, source=source))
-    hardware = FoldedHardware.parse(settings, source=source)
+    hardware = stride_hardware(settings, source=source)
+    if isinstance(hardware, StrideHardware):
+        return StrideCoreSpec(model, hardware)
     return FoldedCoreSpec(model, capacity_for(model, hardware))
