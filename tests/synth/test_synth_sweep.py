@@ -179,6 +179,35 @@ def test_hardware_that_suits_some_point_is_tried(cli, monkeypatch, text):
     assert "division by zero" in cli("sweep", "grid.yaml").report["failures"][-1]
 
 
+@pytest.mark.parametrize(
+    ("data", "warned"),
+    [
+        ("two.npz", False),
+        ("one.npz", True),
+        ("one.npz\ntest_data: two.npz", False),
+        ("one.npz\ntest_data: ./one.npz", True),
+        ("set", False),
+        ("set/train", True),
+        ("idx", False),
+        ("idx/train-images-idx3-ubyte", True),
+    ],
+)
+def test_only_a_test_on_the_training_set_is_warned_of(cli, monkeypatch, data, warned):
+    np.savez("two.npz", x_train=[0], y_train=[0], x_test=[1], y_test=[0])
+    np.savez("one.npz", x=[0], y=[0])
+    for name in ("set/train/a", "set/test/a", "idx"):
+        Path(name).mkdir(parents=True)
+    for name in ("train", "t10k"):
+        Path(f"idx/{name}-images-idx3-ubyte").touch()
+    report = {"target": "xcup", "tool": "Yosys", "luts": 1, "blocks": {}, "validation_accuracy": 1}
+    report |= {"training_samples": 1, "test_samples": 1}
+    monkeypatch.setattr(sweep_jobs, "_run", lambda *_: (report, b""))
+    monkeypatch.setattr("hdforge.synth.outputs.write_outputs", lambda *_: None)
+    Path("grid.yaml").write_text(f"kind: stridehd\ndata: {data}")
+    warnings = cli("sweep", "grid.yaml").report["warnings"]
+    assert ["on the training set" in warning for warning in warnings] == [True] * warned
+
+
 def test_inputs_inside_the_output_folder_count_and_outputs_inside_the_data_do_not(tmp_path):
     for name in ("a", "b"):
         (tmp_path / name).write_text(name)

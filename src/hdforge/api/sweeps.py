@@ -14,6 +14,7 @@ from hdforge.api.models import load_model
 from hdforge.api.sweep_jobs import Answer, Job, job_digests, workers
 from hdforge.api.sweep_keys import digest
 from hdforge.data.dataset import locate
+from hdforge.data.parts import has_two_parts
 from hdforge.files import atomic_write, require_folder_or_nothing, write_text
 from hdforge.flows.hardware_settings import check_settings
 from hdforge.flows.requests import Report
@@ -91,7 +92,7 @@ def sweep(
         f"{p.point.name}: {errors[p.report]}" for p in plans if p.report in errors
     ]
     if done and spec.kind:
-        comparison["warnings"] += _doubts(spec, [json.loads(p.trained.read_bytes()) for p in done])
+        comparison["warnings"] += _doubts(done)
     write_outputs(comparison, outputs)
     return comparison | {"page": str(outputs["html"])}
 
@@ -108,11 +109,12 @@ def _check_hardware(plans: list[_Plan], kind: str | None, *, source: str) -> Non
     raise faults[0]
 
 
-def _doubts(spec: Sweep, trained: list[Report]) -> Iterator[str]:
-    if any(each["validation_accuracy"] is None for each in trained):
+def _doubts(done: list[_Plan]) -> Iterator[str]:
+    if any(json.loads(plan.trained.read_bytes())["validation_accuracy"] is None for plan in done):
         yield "some points have no validation accuracy; choosing by test accuracy flatters it"
-    if not spec.test_data and trained[0]["training_samples"] == trained[0]["test_samples"]:
-        yield "the data seem to have one part, so accuracy is on the training set; give test_data"
+    given = done[0].training["options"]
+    if given["data"] == given["test_data"] and not has_two_parts(Path(given["data"])):
+        yield "the data have one part, so accuracy is on the training set; give test_data"
 
 
 def _plans(spec: Sweep, home: Path, folder: Path) -> list[_Plan]:

@@ -55,6 +55,12 @@ def read_unlabelled_array(path: Path, *, part: Part = "test") -> NDArray[Any]:
         return _numbers(_read_member(archive, key, path), f"{path}[{key}]")
 
 
+def samples_name(path: Path, part: Part) -> str:
+    """The array of an .npz that is read for `part`."""
+    with _open_npz(path) as archive:
+        return _samples_key(archive, part, path)
+
+
 def check_size(size: int, source: str) -> None:
     if size > MAX_BYTES:
         raise InputError(
