@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 import time
@@ -76,9 +77,11 @@ def test_points_share_a_model_survive_a_failure_and_are_cached(cli, monkeypatch)
 
 
 def test_a_sweep_outlives_a_dead_job_and_resumes_after_a_kill(cli, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    environment = os.environ | {"TMPDIR": str(scratch)}
     Path("grid.yaml").write_text(GIVEN.format([1, 2, 3]))
     command = [Path(sys.executable).with_name("hdforge"), "sweep", "grid.yaml", "--jobs", "1"]
-    with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as sweep:
+    with psutil.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as sweep:
         try:
             assert any("a model is ready" in line for line in sweep.stderr)
             wait_for(sweep.children)[0].kill()
@@ -96,6 +99,7 @@ def test_a_sweep_outlives_a_dead_job_and_resumes_after_a_kill(cli, tmp_path):
             return True
 
     wait_for(lambda: all(map(has_ended, orphans)))
+    assert not list(scratch.iterdir())
     assert len(list(Path("grid-results/points").glob("*.json"))) == 1
     Path("grid.yaml").write_text(GIVEN.format([1, 2]))
     run = cli("sweep", "grid.yaml")

@@ -5,6 +5,7 @@ A job and its answer are plain values, so they also travel to a Dask worker and 
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -120,19 +121,24 @@ def _do(step: str, options: dict[str, Any], model: Path) -> dict[str, Any]:
     }
 
 
-def _stop_with_the_sweep() -> None:
+def _stop_with_the_sweep(ended: threading.Event) -> None:
     os.read(0, 1)
+    ended.set()
     os.killpg(0, signal.SIGTERM)
 
 
 def _main(work: Path) -> None:
     unwind_on_sigterm()
-    threading.Thread(target=_stop_with_the_sweep, daemon=True).start()
-    job = json.loads((work / _JOB).read_bytes())
+    job, ended = json.loads((work / _JOB).read_bytes()), threading.Event()
     try:
+        threading.Thread(target=_stop_with_the_sweep, args=[ended], daemon=True).start()
         (work / _REPORT).write_text(json.dumps(_do(job["step"], job["options"], work / _MODEL)))
     except (InputError, CheckError) as error:
         sys.exit(str(error).partition("\n")[0])
+    finally:
+        # A sweep that was killed cannot do this.
+        if ended.is_set():
+            shutil.rmtree(work, ignore_errors=True)
 
 
 if __name__ == "__main__":
