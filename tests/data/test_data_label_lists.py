@@ -82,6 +82,7 @@ def test_a_16_bit_image_gives_the_8_bit_input_unless_its_scale_is_unclear(tmp_pa
         ("train/1.png test/2.png val/3.png", "1", "2"),
         ("car/1.png train/2.png", "12", "12"),
         ("calibration/1.png test/2.png test/labels.csv", "12", "2"),
+        ("calibration/1.png val/2.png val/labels.csv", "12", "2"),
     ],
 )
 def test_only_the_wanted_part_of_a_folder_is_read(tmp_path, files, training, test):
@@ -91,3 +92,15 @@ def test_only_the_wanted_part_of_a_folder_is_read(tmp_path, files, training, tes
     for part, wanted in (("train", training), ("test", test)):
         samples = read_samples(tmp_path, SHAPE, RAW, part=part)
         assert "".join(path.stem for path in samples.items) == wanted
+
+
+@pytest.mark.parametrize(
+    ("part", "others"),
+    [("val", "train"), ("val", "calibration"), ("Test", "val"), ("validation", "")],
+)
+def test_the_list_of_labels_is_found_in_the_part_that_is_read(tmp_path, part, others):
+    for name in (part, *others.split()):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "labels.csv").write_text(f"{name}.png,1")
+    samples, labels = read_labelled_samples(tmp_path, SHAPE, RAW, CLASSES)
+    assert (list(samples.items), list(labels)) == ([tmp_path / part / f"{part}.png"], [1])

@@ -34,8 +34,7 @@ def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
 
 def part_folder(folder: Path, part: Part) -> Path:
     """The train/ or test/ folder inside `folder`, or `folder` itself if it is not divided."""
-    inside = _subfolders(folder)
-    parts = {path.name.lower(): path for path in inside if path.name.lower() in _TRAINING + _TEST}
+    inside, parts = _subfolders(folder), _parts(folder)
     # A lone train/ with no folders inside is a class, as in car/, ship/, train/.
     if len(parts) < 2 and not any(map(_subfolders, parts.values())):
         return folder
@@ -47,6 +46,12 @@ def part_folder(folder: Path, part: Part) -> Path:
         )
     order = _TRAINING + _TEST if part == "train" else _TEST + _TRAINING
     return next(parts[name] for name in order if name in parts)
+
+
+def named_part(folder: Path, part: Part) -> Path | None:
+    """The folder inside `folder` that has one of the names for `part`, whatever it holds."""
+    parts = _parts(folder)
+    return next((parts[n] for n in (_TRAINING if part == "train" else _TEST) if n in parts), None)
 
 
 def labelled_files(
@@ -67,6 +72,11 @@ def labelled_files(
         files += found
         labels += [path.name] * len(found)
     return files, labels
+
+
+def _parts(folder: Path) -> dict[str, Path]:
+    named = {path.name.lower(): path for path in _subfolders(folder)}
+    return {name: path for name, path in named.items() if name in _TRAINING + _TEST}
 
 
 def _visible(folder: Path) -> list[os.DirEntry[str]]:

@@ -12,7 +12,7 @@ from PIL import Image
 
 from hdforge.data.arrays import read_labelled_arrays, read_unlabelled_array
 from hdforge.data.dataset import Labelled, Part, listed, locate
-from hdforge.data.folders import files_under, labelled_files, part_folder
+from hdforge.data.folders import files_under, labelled_files, named_part, part_folder
 from hdforge.data.idx import find_idx_images, read_idx, read_labelled_idx
 from hdforge.data.label_lists import read_label_list
 from hdforge.data.pictures import SUFFIXES, eight_bit, read_picture
@@ -106,9 +106,7 @@ def read_samples(
     path = locate(path)
     suffix, images = path.suffix.lower(), True
     if path.is_dir() and not (idx := find_idx_images(path, part)):
-        # With its list of labels a lone test/ is a part, though it has no class folders.
-        folder = path / part if (path / part / LABEL_LIST).is_file() else part_folder(path, part)
-        items = _paths(files_under(folder, SUFFIXES))
+        items = _paths(files_under(_part_folder(path, part), SUFFIXES))
         require(len(items), f"{path}: holds no images")
     elif suffix in (".npy", ".npz"):
         items, images = _shaped(read_unlabelled_array(path, part=part), shape, str(path)), False
@@ -117,6 +115,12 @@ def read_samples(
     else:
         items = _idx_pixels(read_idx(idx if path.is_dir() and idx else path), path)
     return Samples(items, images, str(path), shape, preprocessing)
+
+
+def _part_folder(folder: Path, part: Part) -> Path:
+    """With its list of labels a lone test/ is a part, though it has no class folders."""
+    named = named_part(folder, part)
+    return named if named and (named / LABEL_LIST).is_file() else part_folder(folder, part)
 
 
 def _idx_pixels(values: NDArray[Any], path: Path) -> NDArray[Any]:
@@ -161,11 +165,9 @@ def read_labelled_samples(
 
 
 def _labelled_pictures(folder: Path) -> Labelled:
-    listing = next(
-        (f for f in (folder / LABEL_LIST, folder / "test" / LABEL_LIST) if f.is_file()), None
-    )
-    if listing is None:
-        files, labels = labelled_files(folder, "test", SUFFIXES)
+    home = folder if (folder / LABEL_LIST).is_file() else _part_folder(folder, "test")
+    if (home / LABEL_LIST).is_file():
+        files, labels = read_label_list(home / LABEL_LIST, SUFFIXES)
     else:
-        files, labels = read_label_list(listing, SUFFIXES)
+        files, labels = labelled_files(folder, "test", SUFFIXES)
     return Labelled.from_labels(_paths(files), np.array(labels), str(folder))
