@@ -8,7 +8,7 @@ from typing import Any
 from hdforge.spec.errors import InputError
 from hdforge.spec.params import require
 from hdforge.synth.documents import BlockFigures, Report
-from hdforge.synth.figures import FIGURES, ORIGINS
+from hdforge.synth.figures import FIGURES, ORIGINS, total_headings
 from hdforge.synth.fronts import leaders
 from hdforge.synth.report import format_number
 
@@ -106,8 +106,9 @@ def _failures(comparison: Mapping[str, Any], limit: float) -> Iterator[str]:
         yield "the reports cannot be compared; make the baseline again in the same way"
         return
     for at, report in list(enumerate(comparison["reports"]))[1:]:
-        for key, row in comparison["totals"].items():
-            (heading, loss), old, new = FIGURES[key], row["values"][0], row["values"][at]
+        for key, heading in total_headings(comparison).items():
+            row, loss = comparison["totals"][key], FIGURES[key].loss
+            old, new = row["values"][0], row["values"][at]
             if old is not None and new is None:
                 yield f"{report['name']}: {heading} is missing, and was {format_number(old)}"
             # The margin is for rounding: exactly the limit passes.

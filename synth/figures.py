@@ -1,8 +1,9 @@
 """The figures of a report that are compared, and the keys that say what they rest on."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
-from hdforge.synth.report import HEADINGS
+from hdforge.synth.report import HEADINGS, fpga_headings
 
 
 class Figure(NamedTuple):
@@ -42,3 +43,8 @@ ORIGINS = {
     "activity": "activity",
     "cycles_source": "cycles",
 }
+
+
+def total_headings(comparison: Mapping[str, Any]) -> dict[str, str]:
+    own = fpga_headings(report["target"] for report in comparison["reports"])
+    return {key: own.get(key, FIGURES[key].heading) for key in comparison["totals"]}

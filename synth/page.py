@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hdforge.synth.charts import bar_charts, front_charts
-from hdforge.synth.figures import FIGURES
+from hdforge.synth.figures import FIGURES, total_headings
 from hdforge.synth.tables import (
     PAGE_START,
     Comparison,
@@ -91,7 +91,8 @@ def _totals_table(comparison: Comparison) -> str:
         for heading, values in origins(comparison).items()
     ]
     totals = [
-        _figure_row(FIGURES[k].heading, row, key=k) for k, row in comparison["totals"].items()
+        _figure_row(heading, comparison["totals"][key], key=key)
+        for key, heading in total_headings(comparison).items()
     ]
     return _wide_table(comparison, made_by, totals) + _tag("p", "Ratios are to the first.", "quiet")
 

@@ -1,6 +1,6 @@
 """A synthesis report as a table for the terminal."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from tabulate import SEPARATING_LINE, tabulate
@@ -22,6 +22,14 @@ _ASIC_HEADINGS = {
     "logic_power_mw": "logic mW",
     "memory_power_mw": "memory mW",
 }
+
+
+def fpga_headings(targets: Iterable[str]) -> dict[str, str]:
+    """`urams` counts the largest RAMs, whatever the family calls them."""
+    names = {"xcup": "URAMs", "ice40": "SPRAMs"}
+    present = set(targets)
+    found = [name for target, name in names.items() if target in present]
+    return HEADINGS | ({"urams": " or ".join(found)} if found else {})
 
 
 def format_number(value: float) -> str:
@@ -60,7 +68,7 @@ def _blocks(report: Mapping[str, Any], headings: Mapping[str, str]) -> str:
 def _fpga(report: Mapping[str, Any]) -> list[str]:
     lines = [
         f"{report['top']} on {report['target']}, by {report['tool']} (not vendor figures)",
-        _blocks(report, HEADINGS),
+        _blocks(report, fpga_headings([report["target"]])),
     ]
     if report["lut_levels"]:
         lines.append(f"The deepest path ends at {report['deepest_path_end']}")

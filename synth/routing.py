@@ -14,7 +14,7 @@ from hdforge.progress import log
 from hdforge.spec.errors import CheckError
 from hdforge.spec.params import require
 from hdforge.synth.process import run_tool, run_yosys
-from hdforge.synth.report import HEADINGS
+from hdforge.synth.report import fpga_headings
 from hdforge.synth.staging import stage_sources
 from hdforge.synth.yosys import stage_script
 
@@ -64,7 +64,7 @@ def choose_device(target: str, name: str | None) -> Device:
 def check_fit(report: Mapping[str, Any], device: Device) -> None:
     """Spares a second synthesis of a core that is far too large, even for a flat one."""
     needs = {
-        HEADINGS[key]: (report[key], room)
+        fpga_headings([device.target])[key]: (report[key], room)
         for key, room in device.room.items()
         if report[key] > _FLATTENING_GAIN * room
     }

@@ -9,7 +9,7 @@ from typing import Any
 
 from tabulate import SEPARATING_LINE
 
-from hdforge.synth.figures import FIGURES, ORIGINS
+from hdforge.synth.figures import FIGURES, ORIGINS, total_headings
 from hdforge.synth.report import format_notes, format_number, format_table
 
 Comparison = Mapping[str, Any]
@@ -75,7 +75,7 @@ def long_columns(comparison: Comparison) -> tuple[dict[str, list[str]], str]:
     for key, twin in _TWINS.items():
         if key in totals and totals[key] == totals.get(twin):
             del totals[key]
-    headings = {key: FIGURES[key].heading for key in totals}
+    headings = total_headings(comparison)
     if "validation_accuracy" in totals:
         headings["accuracy"] = "test accuracy"
     columns = {
@@ -109,7 +109,7 @@ def _table(comparison: Comparison) -> Table:
             for heading, each in figures.items()
         ]
 
-    totals = {FIGURES[key].heading: each for key, each in comparison["totals"].items()}
+    totals = {name: comparison["totals"][key] for key, name in total_headings(comparison).items()}
     made_by = [row(key, each, [""] * len(names)) for key, each in origins(comparison).items()]
     groups = [made_by + rows(totals), rows(block_rows(comparison))]
     return Table(row("", names, ["ratio"] * len(names)), groups)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from hdforge.spec.errors import InputError
 from hdforge.synth.compare import compare_reports
 from hdforge.synth.fronts import pareto_front
+from hdforge.synth.report import format_report
 from hdforge.synth.tables import format_comparison
 
 REPORT = {
@@ -181,3 +182,19 @@ def test_each_target_has_a_front_on_validation_accuracy(tmp_path):
     ]
     paths = [save(tmp_path / str(at), **point) for at, point in enumerate(points)]
     assert compare_reports(paths)["front"] == [0, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("targets", "heading"),
+    [("xcup xcup", "URAMs"), ("ice40 " * 7, "SPRAMs"), ("ice40 xcup", "URAMs or SPRAMs")],
+)
+def test_large_rams_go_by_their_familys_name(tmp_path, targets, heading):
+    targets = targets.split()
+    paths = [save(tmp_path / f"{n}.json", target=each, urams=n) for n, each in enumerate(targets)]
+    texts = [format_comparison(compare_reports(paths, fail_above="1%"))]
+    texts += [
+        format_report(REPORT | {"target": each, "top": "t", "lut_levels": 0, "blocks": {}})
+        for each in targets
+    ]
+    for text in (texts[0], "".join(texts[1:])):
+        assert [name for name in ("URAMs", "SPRAMs") if name in text] == heading.split(" or ")
