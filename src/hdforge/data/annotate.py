@@ -6,7 +6,9 @@ from pathlib import Path
 
 import av
 import cv2
+import matplotlib
 import numpy as np
+from matplotlib.ft2font import FT2Font
 
 from hdforge.data.playback import FRAME_RATE, Picture, open_video, read_pictures
 from hdforge.files import atomic_write, prepare_output
@@ -15,7 +17,10 @@ from hdforge.spec.params import require
 
 _CONTAINERS = {".mkv": "matroska", ".mov": "mov", ".mp4": "mp4"}
 _MARK = "Labelled by hdforge"
-_FONT = cv2.FONT_HERSHEY_SIMPLEX
+# OpenCV's own font lacks Greek and many accents.
+_FONT_FILE = str(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"))
+_FONT, _LETTERS = cv2.FontFace(_FONT_FILE), FT2Font(_FONT_FILE).get_charmap()
+_TRIAL_SIZE = 100
 
 
 def prepare_annotated(out: Path, clip: Path) -> None:
@@ -52,10 +57,17 @@ def _is_ours(path: Path) -> bool:
 
 def _drawn(picture: Picture, label: str) -> Picture:
     rows, columns = picture.shape[:2]
-    (wide, _), _ = cv2.getTextSize(label, _FONT, 1, 1)
-    size = min(rows / 400, 0.9 * columns / max(wide, 1))
-    (width, height), below = cv2.getTextSize(label, _FONT, size, 1)
-    margin, drawn = height // 3, np.array(picture, order="C")
-    drawn[: height + below + 2 * margin, : width + 2 * margin] //= 4
-    cv2.putText(drawn, label, (margin, margin + height), _FONT, size, (255, 255, 255), 1)
+    # OpenCV would draw `?` for each letter that the font lacks, so that classes would look alike.
+    text = "".join(each if ord(each) in _LETTERS else ascii(each)[1:-1] for each in label)
+    fitting = 0.9 * columns * _TRIAL_SIZE / max(_extent(text, _TRIAL_SIZE)[0], 1)
+    size = max(int(min(rows / 15, fitting)), 1)
+    (width, height), margin = _extent(text, size), size // 4
+    drawn = np.array(picture, order="C")
+    drawn[: height + 2 * margin, : width + 2 * margin] //= 4
+    cv2.putText(drawn, text, (margin, margin + size), (255, 255, 255), _FONT, size)
     return drawn
+
+
+def _extent(text: str, size: int) -> tuple[int, int]:
+    _, _, width, height = cv2.getTextSize((0, 0), text, (0, 0), _FONT, size)
+    return width, height
