@@ -88,6 +88,18 @@ def test_a_small_core_places_and_routes_whole(cli):
     assert report["cycles_source"] == "predicted"
 
 
+@pytest.mark.parametrize(("rare", "accuracy"), [(13, 0.5), (12, None)])
+def test_a_large_class_does_not_flatter_the_validation_accuracy(cli, rare, accuracy):
+    # The images are all alike, so one class is always right and the other never.
+    x = np.tile(halves(1, 0)[0], (200 + rare, 1, 1))
+    np.savez("uneven.npz", x=x, y=["usual"] * 200 + ["rare"] * rare)
+    Path("small.yaml").write_text(SMALL)
+    options = ("--data", "uneven.npz", "--config", "small.yaml", "--preset", "paper-iterative")
+    run = cli("train", "stridehd", *options, "--out", "m.hdm")
+    assert run.report["validation_accuracy"] == accuracy
+    assert ("no image of 'rare' was held out" in run.out) == (accuracy is None)
+
+
 def test_retrained_tables_run_on_the_same_export(cli, trained):
     assert cli("export", "m.hdm", "--out", "out", "--set", "tables=loadable").status == 0
     x, y = halves(100, 2)

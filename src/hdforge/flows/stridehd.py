@@ -1,9 +1,10 @@
 """StrideHD in software: train, describe, evaluate, predict."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 
 from hdforge.data.dataset import listed
 from hdforge.data.images import read_test_images, read_training_images, read_unlabelled_images
@@ -47,10 +48,20 @@ def train(request: TrainRequest) -> tuple[StrideModel, Report]:
         require(not absent, f"{data.source}: has no image of the class {listed(absent)}")
         data = replace(data, y=labels, classes=classes)
     trained = trainer.train(data, image, settings, like=like)
-    return trained.model, {
-        "samples": len(data.y),
-        "validation_accuracy": trained.validation_accuracy,
-    }
+    validation = _validation(trained.validation_recall, data.classes)
+    return trained.model, {"samples": len(data.y), **validation}
+
+
+def _validation(recall: Mapping[str, float], classes: Sequence[str]) -> Report:
+    """Every class counts the same, as in training, or a large one would hide the others' errors."""
+    unjudged = [name for name in classes if name not in recall]
+    report: Report = {"validation_accuracy": None if unjudged else fmean(recall.values())}
+    if recall and unjudged:
+        report["notices"] = [
+            f"no validation accuracy, as no image of {listed(unjudged)} was held out; "
+            "add images, raise validation_share, or run `hdforge eval` on a test set"
+        ]
+    return report
 
 
 def info(model: StrideModel) -> Report:

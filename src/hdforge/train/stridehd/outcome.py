@@ -17,13 +17,17 @@ class Trained:
     model: StrideModel
     # None when no image was held out.
     validation_accuracy: float | None
+    # By name, for the classes of which an image was held out.
+    validation_recall: dict[str, float]
 
 
 def validated(model: StrideModel, data: Labelled, held_out: NDArray[np.int64]) -> Trained:
     if not len(held_out):
-        return Trained(model, None)
-    right = golden.predict(model, data.x[held_out]) == data.y[held_out]
-    return Trained(model, float(right.mean()))
+        return Trained(model, None, {})
+    labels = data.y[held_out]
+    right = golden.predict(model, data.x[held_out]) == labels
+    recall = {data.classes[c]: float(right[labels == c].mean()) for c in np.unique(labels)}
+    return Trained(model, float(right.mean()), recall)
 
 
 def require_memory(needed: int, remedy: str) -> None:
