@@ -9,8 +9,8 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-import av
 import numpy as np
+from tutorials.clip_writer import write_clip
 
 import hdforge
 from hdforge import shipped
@@ -18,7 +18,6 @@ from hdforge.data.dataset import Labelled
 from hdforge.data.features import read_clips, read_training_clips
 from hdforge.data.images import read_test_images, read_training_images
 from hdforge.data.moving import moving_clip
-from hdforge.data.playback import FRAME_RATE
 from hdforge.files import atomic_write
 from hdforge.golden import stridehd as golden
 from hdforge.golden.hd.batch import clip_distances, encode_clips
@@ -117,17 +116,6 @@ def make_networks(data: Path, onnx_folder: Path, out: Path) -> None:
         hdforge.compile_onnx(
             onnx_folder / f"{name}.onnx", calibration=data, out=out / f"{name}.hdm", **options
         )
-
-
-def write_clip(path: Path, frames: np.ndarray) -> None:
-    """Grey frames, without loss."""
-    path.parent.mkdir(exist_ok=True)
-    with av.open(path, "w") as video:
-        stream = video.add_stream("ffv1", FRAME_RATE)
-        stream.height, stream.width, stream.pix_fmt = *frames.shape[1:3], "gray"
-        for frame in frames:
-            video.mux(stream.encode(av.VideoFrame.from_ndarray(frame[..., 0], "gray")))
-        video.mux(stream.encode())
 
 
 def make_video(source: Path, onnx_folder: Path, out: Path) -> None:

@@ -7,26 +7,12 @@ import argparse
 from collections.abc import Collection
 from pathlib import Path
 
-import av
-import numpy as np
-from numpy.typing import NDArray
+from clip_writer import write_clip
 from sample_images import samples
 
 from hdforge.data.moving import moving_clip
-from hdforge.data.playback import FRAME_RATE
 
 FRAMES = 4
-
-
-def write_clip(path: Path, frames: NDArray[np.uint8]) -> None:
-    """Grey frames [frames, height, width, 1], without loss."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with av.open(path, "w") as video:
-        stream = video.add_stream("libx264", FRAME_RATE, options={"qp": "0"})
-        stream.height, stream.width, stream.pix_fmt = *frames.shape[1:3], "gray"
-        for frame in frames:
-            video.mux(stream.encode(av.VideoFrame.from_ndarray(frame[..., 0], "gray")))
-        video.mux(stream.encode())
 
 
 def write_clips(folder: Path, classes: Collection[str]) -> None:
