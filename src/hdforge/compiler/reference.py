@@ -11,7 +11,17 @@ from hdforge.compiler.windows import Tensors, convolve, window_maxima, window_su
 from hdforge.golden.nnpe.cell import update_cell
 from hdforge.golden.nnpe.output_stage import requantise
 from hdforge.spec.geometry import Shape, Window, divisors
-from hdforge.spec.network import Concat, Conv, Layer, Network, Pool, Recurrence, Tensor
+from hdforge.spec.network import (
+    Concat,
+    Conv,
+    Layer,
+    Network,
+    Pool,
+    Recurrence,
+    Tensor,
+    input_of,
+    output_of,
+)
 from hdforge.spec.nnpe_numbers import MAX_CODE, TABLE_ZERO, pool_shift
 
 Codes = NDArray[np.uint8]
@@ -36,20 +46,20 @@ def centred(codes: Codes, zero: int) -> Array:
 
 def to_values(network: Network, samples: Array) -> Array:
     """Samples in ONNX's layout to what the input tensor's bytes stand for."""
-    shape = network.tensors[network.input.tensor].shape
+    shape = input_of(network).shape
     values = network.input.to_tensor(np.asarray(samples, np.float32), shape)
     return (values - network.input_offset).astype(np.float32) if network.input_offset else values
 
 
 def to_codes(network: Network, samples: Array) -> Codes:
     """Samples in ONNX's layout to the input tensor's bytes."""
-    tensor = network.tensors[network.input.tensor]
+    tensor = input_of(network)
     return encode(tensor, to_values(network, samples))
 
 
 def to_floats(network: Network, codes: Codes) -> Array:
     """The output tensor's bytes to samples in ONNX's layout."""
-    return network.output.to_samples(decode(network.tensors[network.output.tensor], codes))
+    return network.output.to_samples(decode(output_of(network), codes))
 
 
 def conv_sums(

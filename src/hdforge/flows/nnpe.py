@@ -13,7 +13,7 @@ from hdforge.data.tensors import Samples, read_labelled_samples, read_samples
 from hdforge.flows.requests import Report, accuracy_report
 from hdforge.golden.nnpe import ProgramRunner
 from hdforge.progress import track
-from hdforge.spec.network import Conv, Network, Pool
+from hdforge.spec.network import Conv, Network, Pool, input_of, output_of
 from hdforge.spec.nnpe import NnpeModel
 from hdforge.spec.nnpe_numbers import MAX_CODE
 from hdforge.spec.params import require
@@ -69,7 +69,7 @@ def decide(network: Network, outputs: NDArray[np.float32]) -> NDArray[np.int64]:
     """[samples, outputs] to classes. A single output is a logit, or a sigmoid's probability."""
     if outputs.shape[1] > 1:
         return outputs.argmax(axis=1)
-    last, tensor = network.layers[-1], network.tensors[network.output.tensor]
+    last, tensor = network.layers[-1], output_of(network)
     stages = (
         last.stages if isinstance(last, Pool) else [last.stage] if isinstance(last, Conv) else []
     )
@@ -78,7 +78,7 @@ def decide(network: Network, outputs: NDArray[np.float32]) -> NDArray[np.int64]:
 
 
 def input_codes(network: Network, samples: Samples, which: slice) -> NDArray[np.uint8]:
-    given, tensor = samples.take(which), network.tensors[network.input.tensor]
+    given, tensor = samples.take(which), input_of(network)
     values = to_values(network, given)
     low, high = -tensor.zero * tensor.scale.max(), (MAX_CODE - tensor.zero) * tensor.scale.max()
     strays = ((values < 2 * low - high) | (values > 2 * high - low)).mean(axis=(1, 2, 3))

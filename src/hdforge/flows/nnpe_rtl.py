@@ -21,6 +21,7 @@ from hdforge.golden.nnpe import ProgramRunner
 from hdforge.rtl.common.verilog import Netlist, to_verilog
 from hdforge.rtl.nnpe.core import NnpeCore
 from hdforge.shipped import SAMPLE_IMAGES
+from hdforge.spec.network import input_of
 from hdforge.spec.nnpe import DataLayout, NnpeModel, Program
 from hdforge.spec.nnpe_engine import Engine
 from hdforge.spec.params import require
@@ -90,7 +91,7 @@ def stimulus(model: NnpeModel, request: SimRequest) -> Stimulus:
     if request.data is None:
         shape = (
             request.first + request.count(effort, least=1),
-            *network.tensors[network.input.tensor].shape,
+            *input_of(network).shape,
         )
         codes = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
         return codes[request.first :], "random input"

@@ -209,3 +209,11 @@ class Network(Params):
             return given.channels == out.channels
         expected = (out.channels, *layer.window.kernel, given.channels / layer.groups)
         return layer.weights.shape == expected and out.channels % layer.groups == 0
+
+
+def input_of(network: Network) -> Tensor:
+    return network.tensors[network.input.tensor]
+
+
+def output_of(network: Network) -> Tensor:
+    return network.tensors[network.output.tensor]

@@ -13,19 +13,11 @@ from hdforge.spec.arrays import Int16s
 from hdforge.spec.geometry import Shape
 from hdforge.spec.hd import HdModel, HdSpec
 from hdforge.spec.model import Model
-from hdforge.spec.network import Network, Recurrence, Tensor
+from hdforge.spec.network import Network, Recurrence, input_of, output_of
 from hdforge.spec.nnpe import Preprocessing, Program
 from hdforge.spec.nnpe_engine import Engine
 from hdforge.spec.nnpe_numbers import MAX_CODE
 from hdforge.spec.params import Params, require
-
-
-def input_of(network: Network) -> Tensor:
-    return network.tensors[network.input.tensor]
-
-
-def output_of(network: Network) -> Tensor:
-    return network.tensors[network.output.tensor]
 
 
 class FlowStream(Params):

@@ -11,9 +11,8 @@ from hdforge.compiler.reference import Codes, run_reference
 from hdforge.golden.hd.batch import batches, bundle_all, encode_clips
 from hdforge.golden.hd.encoder import Encoder
 from hdforge.spec.hd import HdModel
-from hdforge.spec.network import Network
+from hdforge.spec.network import Network, input_of
 from hdforge.spec.params import ceil_div
-from hdforge.spec.video import input_of
 
 _WINDOWS_AT_ONCE = 256
 # So that one long video does not outweigh the rest of its class.
