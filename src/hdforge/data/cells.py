@@ -3,9 +3,13 @@
 import math
 import re
 
+import numpy as np
+from numpy.typing import NDArray
+
 from hdforge.spec.errors import InputError
 
-_THOUSANDS = re.compile(r"\s*-?[1-9]\d{0,2}[,.]\d{3}\s*")
+# A row is searched at once, as one text with NULs between its cells.
+_THOUSANDS = {m: re.compile(rf"\0(\s*-?[1-9]\d{{0,2}}[{m}]\d{{3}}\s*)(?=\0)") for m in ",."}
 
 
 def parse_number(cell: str, delimiter: str) -> float | None:
@@ -16,6 +20,11 @@ def parse_number(cell: str, delimiter: str) -> float | None:
         return None
     # Python reads 1_2 as 12.
     return None if "_" in cell else value
+
+
+def _floats(cells: list[str], text: str) -> NDArray[np.float64]:
+    pointed = text.replace(",", ".").split("\0") if "," in text else cells
+    return np.fromiter(map(float, pointed), np.float64, len(pointed))
 
 
 class RowReader:
@@ -29,34 +38,34 @@ class RowReader:
 
     def numbers(
         self, cells: list[str], line: int, row: int, words: dict[int, dict[int, str]]
-    ) -> list[float]:
+    ) -> NDArray[np.float64]:
         """A row's numbers; its other cells go into `words`."""
         for column in words:
             self._set_aside(cells, column, row, words)
         text = "\0".join(cells)
         try:
-            values = list(map(float, text.replace(",", ".").split("\0")))
+            values = _floats(cells, text)
             plain = len(values) == len(cells) and "_" not in text
         except ValueError:
             plain = False
         if not plain or ("," in text and self._delimiter not in ";\t"):
             for column in range(len(cells)):
                 self._set_aside(cells, column, row, words)
-            values = [float(cell.replace(",", ".")) for cell in cells]
-            text = "".join(cells)
+            text = "\0".join(cells)
+            values = _floats(cells, text)
         if self._delimiter in ";\t":
-            self._note_marks(cells, text, line)
+            self._note_marks(text, line)
         return values
 
-    def _note_marks(self, cells: list[str], text: str, line: int) -> None:
-        for mark in ",.":
+    def _note_marks(self, text: str, line: int) -> None:
+        for mark, thousands in _THOUSANDS.items():
             if mark not in text or (mark in self._decimal and mark in self._doubtful):
                 continue
-            for cell in cells:
-                if mark in cell and _THOUSANDS.fullmatch(cell):
-                    self._doubtful.setdefault(mark, (line, cell))
-                elif mark in cell:
-                    self._decimal.add(mark)
+            doubtful = thousands.findall(f"\0{text}\0")
+            if doubtful:
+                self._doubtful.setdefault(mark, (line, doubtful[0]))
+            if text.count(mark) > len(doubtful):
+                self._decimal.add(mark)
 
     def _set_aside(
         self, cells: list[str], column: int, row: int, words: dict[int, dict[int, str]]

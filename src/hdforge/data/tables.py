@@ -159,7 +159,7 @@ def _read_cells(header: list[str], rows: Iterator[Row], delimiter: str, source: 
                 f"{'the header' if header else f'line {first[0]}'} has {width}",
             )
             del cells[width:]
-        values.extend(reader.numbers(cells, line, row, words))
+        values.frombytes(reader.numbers(cells, line, row, words).tobytes())
         lines.append(line)
         check_size(len(values) * values.itemsize, source)
     reader.check()
