@@ -6,13 +6,17 @@ from typing import Any
 
 import cocotb
 import numpy as np
-from cocotb.triggers import ClockCycles, FallingEdge
+from cocotb.triggers import ClockCycles
 from cocotb.utils import get_sim_steps
 
-from hdforge.rtl.hd.core import cycles_per_frame
+from hdforge.rtl.hd.core import cycles_per_frame, latency_cycles
+from hdforge.spec.hd_core import Mode, Register
 from hdforge.tb.clocking import PERIOD_NS, reset
 from hdforge.tb.common.cover import CoverPoints, waits
 from hdforge.tb.common.flow import TIMEOUT
+from hdforge.tb.common.registers import write_word
+from hdforge.tb.common.resets import reset_moments, wait_to_reset
+from hdforge.tb.common.words import generator
 from hdforge.tb.hd.bench import CoreBench
 from hdforge.tb.hd.block import corner_frames
 
@@ -100,6 +104,21 @@ async def measures_distances_from_zero_to_d(dut: Any) -> None:
 
 
 @cocotb.test(**TIMEOUT)
+async def ranks_distances_of_every_size(dut: Any) -> None:
+    """Random classes all lie near D / 2. These lie anywhere, or close together at any size."""
+    bench, rng = CoreBench(dut), generator()
+    model, slots, size = bench.spec.model, bench.spec.class_slots, bench.spec.shape.dimensions
+    await bench.start()
+    for low, high in ((0, 1), (0, 1), (0, 0.1), (0.2, 0.4), (0.55, 0.6), (0.6, 1), (0.95, 1)):
+        frames = corner_frames(bench.spec, 3)[[1] * min(bench.spec.shape.window, 4)]
+        differs = rng.random((slots, size)) < rng.uniform(low, high, (slots, 1))
+        counters = np.where(bench.encode(frames)[0] ^ differs, 1, -1).astype(np.int16)
+        await bench.load(model.with_classes(list(map(str, range(slots))), counters))
+        bench.send(frames)
+        await bench.expect(frames)
+
+
+@cocotb.test(**TIMEOUT)
 async def flags_frames_of_the_wrong_length(dut: Any) -> None:
     bench = await CoreBench(dut, idle=0.1, back_pressure=0.2).started()
     size, beat = bench.spec.shape.features, bench.spec.beat_bytes
@@ -117,15 +136,22 @@ async def flags_frames_of_the_wrong_length(dut: Any) -> None:
 @cocotb.test(**TIMEOUT)
 async def survives_a_reset_at_any_cycle(dut: Any) -> None:
     bench = await CoreBench(dut, back_pressure=0.3).started()
-    for learning in (False, True, False, True):
+    for cycles in reset_moments(bench.spec.beats + latency_cycles(bench.spec) + 20, few=4):
+        learning = random.random() < 0.5
         if learning:
-            await bench.drive("start_learning", bench.spec.shape.classes[0])
-        bench.send(corner_frames(bench.spec, 3))
-        await ClockCycles(dut.aclk, random.randrange(1, 3 * cycles_per_frame(bench.spec)))
-        await FallingEdge(dut.aclk)
-        COVER.note("a reset while learning", learning and not bench.sink.empty())
+            await write_word(bench, Register.COMMAND, Mode.NEW)
+        bench.send(corner_frames(bench.spec, 4)[1:])
+        await wait_to_reset(dut, cycles)
+        COVER.note("a reset while learning", learning)
         bench.source.clear()
         await reset(dut)
         bench.sink.clear()
-        await bench.load(bench.spec.model)
-        await bench.check(2)
+        # The exemplars outlast it.
+        await write_word(bench, Register.CLASSES, len(bench.spec.shape.classes))
+        bench.golden.clear_window()
+        frames = corner_frames(bench.spec, 3)[1:2]
+        bench.send(frames)
+        await bench.expect(frames)
+    await bench.load(bench.spec.model)
+    await bench.check(2)
+    await bench.check_model()

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import cocotb
 import numpy as np
-from cocotb.triggers import ClockCycles, FallingEdge
+from cocotb.triggers import ClockCycles
 
 from hdforge.compiler.system import lay_out_system
 from hdforge.driver.hd import HdDriver, encode_result
@@ -16,6 +16,7 @@ from hdforge.golden.hd.encoder import Encoder
 from hdforge.golden.hydrate.preprocessor import preprocess
 from hdforge.golden.nnpe.engine import Nnpe
 from hdforge.spec import nnpe_engine
+from hdforge.spec.hd import Match
 from hdforge.spec.hd_core import HdHardware
 from hdforge.spec.nnpe_engine import BASE_ALIGNMENT, Control, Status
 from hdforge.spec.registers import WORD_BITS, WORD_BYTES
@@ -31,6 +32,7 @@ from hdforge.tb.common.registers import (
     read_word,
     write_word,
 )
+from hdforge.tb.common.resets import reset_moments, wait_to_reset
 from hdforge.tb.common.words import generator
 from hdforge.tb.nnpe.bench import MemoryBench
 from hdforge.tb.nnpe.programs import RawProgram
@@ -43,6 +45,7 @@ COVER = CoverPoints(
     "a reset while the streamer is busy",
 )
 reaches_every_cover_point = COVER.closing_test()
+_CYCLES_TO_A_RESULT = 400
 _ENGINES = (Window.BACKBONE, Window.HEAD)
 
 
@@ -75,6 +78,10 @@ class SystemBench(MemoryBench):
         pending = await read_word(self, Register.PENDING)
         assert pending & source
         return pending
+
+    async def check_result(self, match: Match) -> None:
+        words = await self.host(lambda: self.read(Register.RESULT, 5))
+        assert (words[:-1].tobytes(), words[-1]) == encode_result(match)
 
     async def check_preprocessor(self) -> None:
         image = replace(self.spec.image, zero=random.randrange(256))
@@ -190,10 +197,9 @@ async def reports_bus_errors_and_survives_resets(dut: Any) -> None:
         assert await bench.refuses_write(register)
     await bench.wait_for(Source.STREAMER)
 
-    for _ in range(3):
+    for cycles in reset_moments(3 * bench.spec.image.size, few=3, thorough=8):
         await bench.command(Command.PREPROCESS, source, target)
-        await ClockCycles(dut.aclk, random.randrange(1, 3 * bench.spec.image.size))
-        await FallingEdge(dut.aclk)
+        await wait_to_reset(dut, cycles)
         COVER.note("a reset while the streamer is busy", dut.irq.value == 0)
         await reset(dut)
         assert not any(await bench.host(lambda: bench.read(Register.PENDING, 5)))
@@ -205,6 +211,7 @@ async def shows_every_bit_of_a_result(dut: Any) -> None:
     """With no class, most of them are set."""
     bench = await SystemBench(dut, stalls=0.1).started()
     model, vectors = bench.model.classifier, bench.spec.vectors
+    last_beat = vectors.size - 1 & -bench.spec.engine.bus_bytes
     part = SimpleNamespace(
         read=lambda at, count=1: bench.read(bench.spec.base(Window.CLASSIFIER) + at, count),
         write=lambda at, words: bench.write(bench.spec.base(Window.CLASSIFIER) + at, words),
@@ -214,10 +221,18 @@ async def shows_every_bit_of_a_result(dut: Any) -> None:
         golden = Classifier(each)
         for command in (Command.CLASSIFY_NEW_CLIP, Command.CLASSIFY, Command.CLASSIFY) * 2:
             codes = generator().integers(0, 256, vectors.shape, np.uint8)
-            await bench.command(command, bench.place(vectors.pack(codes[None]).tobytes()))
+            source = bench.place(vectors.pack(codes[None]).tobytes())
+            bench.memory.slow[source + last_beat] = 2 * _CYCLES_TO_A_RESULT
+            await bench.command(command, source)
+            matches = [
+                golden.step(
+                    vector, clip_start=command == Command.CLASSIFY_NEW_CLIP and not at
+                ).match
+                for at, vector in enumerate(Encoder(each)(codes[:, 0]))
+            ]
+            # A whole window hides where the clip started, so look before the last vector too.
+            if ahead := last_beat // vectors.stored.channels:
+                await ClockCycles(dut.aclk, _CYCLES_TO_A_RESULT)
+                await bench.check_result(matches[ahead - 1])
             await bench.wait_for(Source.STREAMER)
-            for index, vector in enumerate(Encoder(each)(codes[:, 0])):
-                starts = command == Command.CLASSIFY_NEW_CLIP and index == 0
-                match = golden.step(vector, clip_start=starts).match
-            words = await bench.host(lambda: bench.read(Register.RESULT, 5))
-            assert (words[:-1].tobytes(), words[-1]) == encode_result(match)
+            await bench.check_result(matches[-1])

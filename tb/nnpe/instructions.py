@@ -9,10 +9,12 @@ from typing import Any
 
 import cocotb
 import numpy as np
+from cocotb.triggers import FallingEdge
 
 from hdforge.golden.nnpe.engine import Nnpe, Written
 from hdforge.spec.nnpe_engine import BUFFERS, Status
 from hdforge.spec.nnpe_isa import ENCODINGS, INSTRUCTION_BYTES, PLACE_BITS, Instruction, Opcode
+from hdforge.tb.clocking import reset
 from hdforge.tb.common.cover import CoverPoints, high, waits
 from hdforge.tb.common.flow import TIMEOUT
 from hdforge.tb.nnpe.bench import EngineBench
@@ -31,7 +33,9 @@ reaches_every_cover_point = COVER.closing_test()
 _FEW_GRANULES = 96
 
 
-async def _check(bench: EngineBench, program: RawProgram) -> None:
+async def _check(bench: EngineBench, program: RawProgram, *, hold_up: int = 0) -> None:
+    """With `hold_up`, the memory takes that many cycles over some beats of each stream."""
+
     def note(written: Written) -> None:
         op, contents = program.instructions[written.index], written.contents
         if op.opcode == Opcode.CELL:
@@ -46,6 +50,10 @@ async def _check(bench: EngineBench, program: RawProgram) -> None:
     Nnpe(bench.engine, image).run(expected, note)
     code, data = bench.allocate(len(image)), bench.allocate(len(given))
     bench.write_memory(data, given)
+    for op in program.instructions:
+        if hold_up and op.opcode in (Opcode.CONV, Opcode.POOL):
+            for beat in (0, random.randrange(op.beats), op.beats - 1):
+                bench.memory.slow[code + op.external + beat * bench.engine.bus_bytes] = hold_up
     assert await bench.outcome(image, code, data) == (Status.DONE, len(program.instructions))
     stored = np.frombuffer(bench.read_memory(data, len(given)), np.uint8)
     assert not np.flatnonzero(stored != expected[0]).tolist()
@@ -69,6 +77,40 @@ async def runs_random_instructions(dut: Any) -> None:
 
 
 @cocotb.test(**TIMEOUT)
+async def waits_for_late_settings_and_weights(dut: Any) -> None:
+    bench = await EngineBench(dut, stalls=0).started()
+    program = RawProgram(bench.engine, granules=_FEW_GRANULES)
+    for opcode in (Opcode.CONV, Opcode.POOL) * 3:
+        program.sweep(opcode, tiles=3)
+    await _check(bench, program, hold_up=60)
+
+
+@cocotb.test(**TIMEOUT)
+async def counts_the_beats_of_long_moves(dut: Any) -> None:
+    """Beats past the extent carry nothing, but must all be moved."""
+    bench = await EngineBench(dut, stalls=0).started()
+    program = RawProgram(bench.engine, granules=_FEW_GRANULES)
+    program.store(0, 0, _FEW_GRANULES)
+    check, load, *_, store = program.instructions
+    for at in (1, -1):
+        program.instructions[at] = replace(program.instructions[at], beats=1500)
+    await _check(bench, program)
+
+    # Those too long to wait for must at least not end at once.
+    code, data = bench.allocate(2 * INSTRUCTION_BYTES), bench.allocate(1024)
+    for op, channel in ((load, "m_axi_r"), (store, "m_axi_w")):
+        for bit in range(10, ENCODINGS["beats"].bits):
+            long = replace(op, beats=(1 << bit) + 2)
+            await bench.launch(check.encode() + long.encode(), code, data)
+            moved = 0
+            while moved < 2 * INSTRUCTION_BYTES // bench.engine.bus_bytes + 12:
+                await FallingEdge(dut.aclk)
+                moved += high(dut[f"{channel}valid"], dut[f"{channel}ready"])
+                assert dut.irq.value == 0, (op.opcode, bit)
+            await reset(dut)
+
+
+@cocotb.test(**TIMEOUT)
 async def fills_its_buffers_and_rings_and_saturates(dut: Any) -> None:
     bench = await EngineBench(dut, stalls=0, base=0xFFC0_0000).started()
     COVER.watch(
@@ -89,7 +131,7 @@ async def fills_its_buffers_and_rings_and_saturates(dut: Any) -> None:
     program.sweep(Opcode.CONV, y_taps=engine.weight_words // 2, height=2, tiles=3, **window)
     program.sweep(Opcode.CONV, y_taps=engine.weight_words * 4, tiles=1, **one, **window)
     window |= {"row": 64, "x_taps": 8, "vectors": 1}
-    program.sweep(Opcode.POOL, tiles=engine.channel_entries + 8, **window, **one)
+    program.sweep(Opcode.POOL, tiles=2 * engine.channel_entries + 8, **window, **one)
     for opcode in (Opcode.CONV, Opcode.POOL) * 5:
         program.sweep(opcode)
     for _ in range(3):

@@ -3,12 +3,11 @@
 The network has a CONV of several pixels and words, with a residual.
 """
 
-import random
 from dataclasses import replace
 from typing import Any
 
 import cocotb
-from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge
+from cocotb.triggers import RisingEdge
 from cocotb.utils import get_sim_time
 
 from hdforge.spec.nnpe_engine import BASE_ALIGNMENT, BUFFERS, Control, Register, Status
@@ -24,6 +23,7 @@ from hdforge.tb.common.registers import (
     read_word,
     write_word,
 )
+from hdforge.tb.common.resets import reset_moments, wait_to_reset
 from hdforge.tb.nnpe.bench import EngineBench
 
 _PROGRAM, _DATA = 0x10_0000, 0x20_0000
@@ -124,15 +124,16 @@ async def refuses_writes_while_busy_and_survives_resets(dut: Any) -> None:
     bench = await EngineBench(dut, stalls=0.1).started()
     assert await bench.refuses_write(Register.DATA, (_DATA + 4).to_bytes(WORD_BYTES, "little"))
     assert await bench.refuses_write(Register.CYCLES)
-    for _ in range(3):
+    await _outcome(bench, bench.program.image)
+    length = await read_word(bench, Register.CYCLES)
+    for cycles in reset_moments(length, few=2, thorough=30):
         await bench.launch(bench.program.image, _PROGRAM, _DATA)
         assert await bench.refuses_write(Register.PROGRAM)
-        await ClockCycles(dut.aclk, random.randrange(1, 900))
-        await FallingEdge(dut.aclk)
+        await wait_to_reset(dut, cycles)
         COVER.note("a reset while busy", dut.irq.value == 0)
         await reset(dut)
-        assert (await bench.host(lambda: bench.read(Register.STATUS)))[0] == Status.IDLE
-    await bench.check(bench.job.arrays["codes"][0])
+        assert await read_word(bench, Register.STATUS) == Status.IDLE
+        await bench.check(bench.job.arrays["codes"][0])
 
 
 @cocotb.test(**TIMEOUT)

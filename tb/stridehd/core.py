@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import cocotb
 import numpy as np
-from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge
+from cocotb.triggers import ClockCycles, RisingEdge
 from cocotb.utils import get_sim_steps, get_sim_time
 from numpy.typing import NDArray
 
@@ -18,8 +18,9 @@ from hdforge.tb.clocking import PERIOD_NS, reset
 from hdforge.tb.common.axi import AxiBench
 from hdforge.tb.common.cover import CoverPoints, high, waits
 from hdforge.tb.common.flow import TIMEOUT
+from hdforge.tb.common.resets import reset_moments, wait_to_reset
 from hdforge.tb.job import Job
-from hdforge.tb.stridehd.stimulus import corner_images
+from hdforge.tb.stridehd.stimulus import corner_images, threshold_images
 
 COVER = CoverPoints(
     "a tie for the best score",
@@ -67,7 +68,9 @@ class CoreBench(AxiBench):
             assert (decode_result(data), flagged) == ((label, scores + spare), 0)
 
     async def check(self, count: int) -> None:
-        images = corner_images(self.model, count)
+        await self.check_images(corner_images(self.model, count))
+
+    async def check_images(self, images: NDArray[np.integer]) -> None:
         self.send(images)
         await self.expect(images)
 
@@ -79,6 +82,12 @@ async def matches_golden(dut: Any, idle: float, back_pressure: float) -> None:
     COVER.watch(dut, "a result waits for TREADY", lambda: waits(dut, "m_axis_t"))
     await bench.check(30)
     await bench.expect_silence(100)
+
+
+@cocotb.test(**TIMEOUT)
+async def tells_the_two_sides_of_each_threshold(dut: Any) -> None:
+    bench = await CoreBench(dut).started()
+    await bench.check_images(threshold_images(bench.model))
 
 
 @cocotb.test(**TIMEOUT)
@@ -117,6 +126,21 @@ async def loses_nothing_while_the_output_is_blocked(dut: Any) -> None:
 
 
 @cocotb.test(**TIMEOUT)
+async def holds_back_a_flood_of_single_beats(dut: Any) -> None:
+    """Each is a frame of the wrong length, so a result is owed for every cycle."""
+    bench = await CoreBench(dut).started()
+    bench.sink.pause, count = True, int(bench.latency / bench.cycles) + 6
+    size = frame_bytes(bench.model, corner_images(bench.model, 2)).shape[1]
+    for _ in range(count):
+        bench.source.send_nowait(bytes(1 + (size == 1)))
+    await ClockCycles(dut.aclk, count + bench.latency)
+    bench.sink.pause = False
+    for _ in range(count):
+        assert await bench.receive() == (bytes(bench.spec.result_bytes), 1)
+    await bench.check(3)
+
+
+@cocotb.test(**TIMEOUT)
 async def keeps_count_when_a_frame_and_a_result_cross(dut: Any) -> None:
     bench = await CoreBench(dut).started()
     moves = [dut[f"{side}_axis_t{name}"] for side in "sm" for name in ("valid", "ready", "last")]
@@ -151,11 +175,9 @@ async def flags_frames_of_the_wrong_length(dut: Any) -> None:
 @cocotb.test(**TIMEOUT)
 async def survives_a_reset_at_any_cycle(dut: Any) -> None:
     bench = await CoreBench(dut, back_pressure=0.3).started()
-    moments = range(1, 2 * bench.spec.beats + bench.latency)
-    for cycles in random.sample(moments, min(len(moments), 12)):
-        bench.send(corner_images(bench.model, 3))
-        await ClockCycles(dut.aclk, cycles)
-        await FallingEdge(dut.aclk)
+    for cycles in reset_moments(2 * bench.spec.beats + bench.latency, few=12):
+        bench.send(corner_images(bench.model, 3)[::-1])
+        await wait_to_reset(dut, cycles)
         COVER.note("a reset while a result is owed", bench.sink.count() < 3 - bench.source.count())
         bench.source.clear()
         await reset(dut)
@@ -163,7 +185,5 @@ async def survives_a_reset_at_any_cycle(dut: Any) -> None:
         if bench.spec.loadable:
             # What was loaded outlasts a reset.
             await bench.host(lambda: bench.driver(bench, bench.model).start())
-        images = corner_images(bench.model, 4)[2:]
-        bench.send(images)
-        await bench.expect(images)
+        await bench.check_images(corner_images(bench.model, 3)[2:])
     await bench.expect_silence(100)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import cocotb
+import numpy as np
 from cocotb.triggers import ClockCycles
 
 from hdforge.driver.stridehd import frame_bytes
@@ -25,7 +26,7 @@ from hdforge.tb.common.registers import (
     write_word,
 )
 from hdforge.tb.stridehd.core import CoreBench
-from hdforge.tb.stridehd.stimulus import corner_images
+from hdforge.tb.stridehd.stimulus import corner_images, threshold_images
 
 COVER = CoverPoints(
     "three channels",
@@ -52,9 +53,8 @@ async def runs_each_model_that_fits(dut: Any) -> None:
     await bench.start()
     for model in _models("fits_*.hdm"):
         await bench.load(model)
-        images = corner_images(model, 12)
-        bench.send(images)
-        await bench.expect(images)
+        images = np.concatenate([corner_images(model, 12), threshold_images(model)])
+        await bench.check_images(images)
 
         assert isinstance(bench.spec, FoldedCoreSpec)
         image, capacity = model.spec.image, bench.spec.capacity

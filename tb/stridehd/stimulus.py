@@ -26,3 +26,11 @@ def corner_images(model: StrideModel, count: int) -> NDArray[np.integer]:
     pixels *= rng.random(shape) < rng.uniform(0.1, 1.2, (count, 1, 1, 1))
     pixels[0], pixels[1] = 0, image.max_value
     return pixels.astype(image.dtype)
+
+
+def threshold_images(model: StrideModel) -> NDArray[np.integer]:
+    """Flat images: for each level, one at its thresholds and one just above."""
+    image = model.spec.image
+    colours = np.concatenate([model.thresholds.T, model.thresholds.T.astype(int) + 1])
+    flat = np.broadcast_to(colours[:, None, None], (len(colours), *image.shape))
+    return flat.clip(0, image.max_value).astype(image.dtype)

@@ -63,6 +63,8 @@ class Bench:
 
     def run(self, verilog, folder, simulator="verilator", **options):
         strict = {"cycle_limit": self.cycle_limit, "cover": True}
+        # Icarus is too slow for a reset in every cycle.
+        strict["thorough"] = simulator == "verilator"
         replace(self.job, settings={**self.job.settings, **strict}).save(folder)
         for name, model in self.models.items():
             save_model(model, folder / f"{name}.hdm")
@@ -103,18 +105,29 @@ def _full_models():
     full = partial(stridehd_models.random_model, levels=6, patterns=8, columns=3, classes=5)
     grid = list(np.ndindex(2, 3))
     deep = full(height=6, width=6, rows=3, placements=grid)
+    wide = full(height=6, width=6, rows=1, placements=grid, seed=3)
     colour = full(height=3, width=4, channels=3, pixel_bits=16, rows=1, placements=grid)
+    dense = wide.tables | (np.random.default_rng(0).random(wide.tables.shape) < 0.8)
     return [
         deep,
-        *(
-            replace(deep, tables=deep.tables | True, votes_for=0 * deep.votes_for + c)
-            for c in (0, 4)
-        ),
+        replace(deep, tables=deep.tables | True),
+        # Every score reaches its highest bit, and the full one by all kinds of step.
+        *(replace(wide, tables=dense, votes_for=0 * wide.votes_for + c) for c in range(5)),
+        replace(wide, tables=dense, votes_for=wide.votes_for % 2 * 3 + 1),
         full(height=6, width=6, rows=1, placements=[(0, 0), (5, 0), (0, 0)], seed=1),
         full(height=6, width=6, rows=1, seed=2),
         colour,
-        replace(colour, thresholds=0xFFFF - colour.thresholds),
+        _transparent(colour),
+        _transparent(replace(colour, thresholds=0xFFFF - colour.thresholds)),
     ]
+
+
+def _transparent(model):
+    """Every plane is tapped, and every tap is a vote."""
+    taps = model.taps.copy()
+    taps[..., 0] = np.arange(taps[..., 0].size).reshape(taps.shape[:-1]) % model.thresholds.size
+    bits = np.arange(1 << model.address_bits)[:, None] >> np.arange(model.address_bits) & 1
+    return replace(model, taps=taps, tables=np.broadcast_to(bits == 1, model.tables.shape).copy())
 
 
 def _folded():
@@ -125,7 +138,7 @@ def _folded():
     models = {f"fits_{seed}": stridehd_models.random_model_within(ROOMY, seed) for seed in range(8)}
     models |= {f"fits_full_{at}": model for at, model in enumerate(_full_models())}
     models["too_large"] = stridehd_models.random_model(address_bits=4)
-    benches = [Bench("stridehd.folded", job, 65_000, models), Bench("stridehd.core", job, 8_000)]
+    benches = [Bench("stridehd.folded", job, 100_000, models), Bench("stridehd.core", job, 30_000)]
     return Preset("StrideHD folded", verilog, benches)
 
 
@@ -135,7 +148,7 @@ def _hd():
     verilog = to_verilog(HdCore(HdCoreSpec(model, HdHardware(**hardware))), top=TOP).text
     job = Job(model, {"set": hardware})
     return Preset(
-        "HD", verilog, [Bench("hd.core", job, 12_000), Bench("hd.sequencer", job, 60_000)]
+        "HD", verilog, [Bench("hd.core", job, 60_000), Bench("hd.sequencer", job, 60_000)]
     )
 
 
@@ -154,7 +167,7 @@ def _nnpe():
     residual.conv(4, Window(), (2, 2), residual=start)
     benches = [
         Bench("nnpe.core", job(every_kind), 6_000),
-        Bench("nnpe.sequencer", job(residual), 25_000),
+        Bench("nnpe.sequencer", job(residual), 60_000),
     ]
     benches.insert(1, Bench("nnpe.instructions", job(residual), 60_000))
     return Preset("NNPE", to_verilog(NnpeCore(TINY), top=TOP).text, benches)

@@ -1,0 +1,22 @@
+"""Resets with work under way."""
+
+import random
+from typing import Any
+
+from cocotb.triggers import ClockCycles, FallingEdge
+
+from hdforge.tb.job import Job
+
+
+def reset_moments(cycles: int, *, few: int, thorough: int | None = None) -> list[int]:
+    """`few` cycles from 1 to `cycles`. A job that asks for `thorough` gets that many, or all.
+
+    A flag that misses its reset shows only if it is set in that very cycle.
+    """
+    count = (thorough or cycles) if Job.load().settings.get("thorough") else few
+    return random.sample(range(1, cycles + 1), min(count, cycles))
+
+
+async def wait_to_reset(dut: Any, cycles: int) -> None:
+    await ClockCycles(dut.aclk, cycles)
+    await FallingEdge(dut.aclk)
