@@ -24,7 +24,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.getLogger("hdforge").setLevel(logging.INFO)
     unwind_on_sigterm()
     unwind_on_hang_up()
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+    if isinstance(sys.stdout, io.TextIOWrapper) and (
+        sys.stdout.errors == "strict" or sys.stdout.encoding != "utf-8"
+    ):
         # The terminal's encoding may lack a letter of a class or file name.
         sys.stdout.reconfigure(errors="backslashreplace")
     # Or Python ends by collecting all of Numba's or PyTorch's objects, which outlasts a small job.

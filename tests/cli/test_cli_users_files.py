@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ import pytest
 from PIL import Image
 from videos import write_backbone
 
+import hdforge
 from hdforge import files
 from hdforge.tools import find_simulator
 
@@ -70,6 +72,17 @@ def test_names_that_the_terminal_cannot_show_are_escaped(cli, trained, monkeypat
         patch.setattr(sys, "stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii"))
         assert cli("predict", "my model", name).report["inputs"] == [f"{name}[0]"]
     assert terminal.buffer.getvalue() == b'caf\\udce9.npy[0]\tl\'\\xe9t\\xe9 "\\u732b"\n'
+
+
+def test_accents_work_in_an_ascii_locale(tmp_path):
+    model = hdforge.load_model("fashion-cnn")
+    named = model.spec.model_copy(update={"classes": ("été", *"123456789")})
+    hdforge.save_model(replace(model, spec=named), tmp_path / "m.hdm")
+    Image.linear_gradient("L").save(tmp_path / "café.png")
+    (tmp_path / "labels.csv").write_text("café.png,été")
+    locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    command = [Path(sys.executable).with_name("hdforge"), "eval", "m.hdm", "--data", "."]
+    assert b"\\xe9t\\xe9" in subprocess.check_output(command, cwd=tmp_path, env=locale)
 
 
 def test_class_names_come_from_a_list_as_windows_saves_it(cli):

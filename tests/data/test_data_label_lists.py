@@ -30,6 +30,7 @@ FAULTS = {
     "a.png,2\nb.JPG,": "line 2: 'b.JPG' has no label",
     "a.png,2\nTotal,2": "line 2: 'Total' is not an image",
     'a.png,"ca\nfé"': "line 2: .*not printable",
+    "a\0.png,2": "line 1: .* is not an image",
     "a.png,b.png,2": "several image files",
     "a.png\nb.JPG": "no labels",
     "file,label": "names no image file",

@@ -1,5 +1,6 @@
 """A labels.csv: a row for each image file, with its label."""
 
+import os
 import re
 from collections.abc import Collection
 from pathlib import Path
@@ -37,9 +38,12 @@ def read_label_list(path: Path, suffixes: Collection[str]) -> tuple[list[Path], 
         source = f"{path}, line {line}"
         require(not any(cells[width:]), f"{source}: has too many cells; put the label in quotes")
         name, label = ("".join(cells[at : at + 1]) for at in (named[0], labelled))
-        require(is_file(name), f"{source}: {name!r} is not an image's file name")
+        require(
+            is_file(name) and "\0" not in name, f"{source}: {name!r} is not an image's file name"
+        )
         require(label, f"{source}: {name!r} has no label")
-        files.append(path.parent / name)
+        # The locale may lack a letter of the name.
+        files.append(path.parent / os.fsdecode(name.encode()))
         is_number = _DECORATED_NUMBER.fullmatch(label)
         labels.append(class_name(float(label.replace(",", ".")) if is_number else label, source))
     return files, labels
