@@ -19,6 +19,7 @@ PROGRAM = "python -m verification.mutation"
 LEAST_CAUGHT = 0.98
 # The same number for each core; the parallel StrideHD core has two presets.
 MUTANTS = {"constant": 21, "loadable": 21, "folded": 42, "hd": 42, "nnpe": 42, "system": 42}
+MOST_TIMES = 100
 ARGUMENTS = Path(__file__).with_name("arguments.yaml")
 
 
@@ -45,10 +46,13 @@ def main(arguments: list[str] | None = None) -> int:
     add = parser.add_argument
     add("--preset", choices=PRESETS, action="append", help="default: all")
     add("--seed", type=int, default=1, help="another seed draws other faults")
+    add("--times", type=int, default=1, metavar="K", help="draw K times as many faults")
     add("--mutant", type=int, nargs="+", default=[], metavar="N", help="only these, from 1")
     given = parser.parse_args(arguments)
     names = given.preset or list(PRESETS)
-    most = min(MUTANTS[name] for name in names)
+    if not 1 <= given.times <= MOST_TIMES:
+        parser.error(f"--times takes 1 to {MOST_TIMES}")
+    most = given.times * min(MUTANTS[name] for name in names)
     if not all(1 <= number <= most for number in given.mutant):
         parser.error(f"--mutant takes 1 to {most}")
 
@@ -57,7 +61,7 @@ def main(arguments: list[str] | None = None) -> int:
     for name in names:
         log.info("Mutating %s", name)
         preset = PRESETS[name]()
-        draw = {"count": MUTANTS[name], "seed": given.seed, "only": given.mutant}
+        draw = {"count": given.times * MUTANTS[name], "seed": given.seed, "only": given.mutant}
         try:
             verdicts = run_campaign(preset, arguments=reasons.get(name, {}), **draw)
         except (CheckError, InputError) as error:
@@ -65,7 +69,8 @@ def main(arguments: list[str] | None = None) -> int:
             return 1
         by_core[preset.core].update(verdict.fate for verdict in verdicts)
         for each in (verdict for verdict in verdicts if verdict.fate != Fate.CAUGHT):
-            again = f"{PROGRAM} --preset {name} --seed {given.seed} --mutant {each.number}"
+            drawn = f"--preset {name} --seed {given.seed} --times {given.times}"
+            again = f"{PROGRAM} {drawn} --mutant {each.number}"
             print(f"{each.fate}: {each.fault}\n    {again}", flush=True)
     return 0 if report(by_core) else 1
 

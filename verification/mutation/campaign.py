@@ -57,7 +57,7 @@ def run_campaign(
             if verdict.fault in arguments and verdict.fate == Fate.MISSED:
                 verdicts[number] = Verdict(number, verdict.fault, Fate.ARGUED)
         survivors = [number for number, each in verdicts.items() if each.fate == Fate.MISSED]
-        for number in prove_equivalent(survivors, work=work):
+        for number in prove_equivalent(survivors, preset.inner_cores, work=work):
             verdicts[number] = Verdict(number, netlist.faults[number], Fate.PROVED)
     return list(verdicts.values())
 

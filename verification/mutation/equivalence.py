@@ -2,11 +2,12 @@
 
 Both start in the same arbitrary state, with one cycle of reset. After that every input is free,
 the reset included. Outputs must be equal in every cycle, a channel's payload only while it is
-valid. So must writes to memories, whose words are then free but equal at equal addresses.
+valid, and WDATA only where WSTRB is set. So must writes to memories, whose words are then free but
+equal at equal addresses.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from hdforge.synth.process import run_yosys
@@ -23,7 +24,7 @@ from verification.mutation.netlist import (
 # count frames and conflicts, so that a slow machine proves as much as a quick one.
 _PROOF = (
     "read_aiger {0}.aig; scleanup; &get; &lcorr; &scorr -F 2; &put; "
-    "write_aiger {0}-merged.aig; pdr -F 12 -C 2000; write_status {0}.status"
+    "write_aiger {0}-merged.aig; pdr -F 40 -C 2000; write_status {0}.status"
 )
 # No latch and no gate is left, and the one output is 0.
 _NEVER = re.compile(rb"aig \d+ \d+ 0 1 0\n0\n")
@@ -31,11 +32,21 @@ _PAYLOAD = re.compile(r"([sm]_axi[sl]?_(?:aw|ar|[wbrt]))(?!valid|ready)\w+")
 _WRITTEN = re.compile(r"(.*\.write)_(?:address|data)")
 
 
-def prove_equivalent(numbers: Sequence[int], *, work: Path) -> set[int]:
+def prove_equivalent(
+    numbers: Collection[int], inner_cores: Sequence[str], *, work: Path
+) -> set[int]:
     """Those of the mutants in `work` for which ABC finds a proof."""
+    proved = _prove(numbers, work, opened=())
+    # Only the slower proof, with the inner cores, sees that one ignores a bit.
+    if inner_cores:
+        proved |= _prove(set(numbers) - proved, work, opened=inner_cores)
+    return proved
+
+
+def _prove(numbers: Collection[int], work: Path, *, opened: Sequence[str]) -> set[int]:
     if not numbers:
         return set()
-    _write_miters(numbers, work)
+    _write_miters(numbers, work, opened)
     steps = [_PROOF.format(n) for n in numbers]
     # Yosys runs ABC only on some logic of its own, and wants that back.
     script = ["write_blif own.blif", *steps, "read_blif own.blif; strash; map"]
@@ -50,10 +61,13 @@ def prove_equivalent(numbers: Sequence[int], *, work: Path) -> set[int]:
     }
 
 
-def _write_miters(numbers: Sequence[int], work: Path) -> None:
+def _write_miters(numbers: Collection[int], work: Path, opened: Sequence[str]) -> None:
     # What is left has no state: the pins of flip-flops, memories and inner cores are its ports.
     opening = [
         f"read_rtlil {MUTATED_FILE}",
+        *(f"setattr -unset keep_hierarchy {MUTATED}/{name}" for name in opened),
+        f"flatten {MUTATED}",
+        f"memory_map {MUTATED}",
         f"dffunmap {MUTATED}",
         f"rename -enumerate -pattern flop_% {MUTATED}/t:$dff",
         f"expose -evert {MUTATED}/t:$dff {MUTATED}/t:* {MUTATED}/t:$* %d",
@@ -125,6 +139,11 @@ def _miter(ports: Mapping[str, Mapping]) -> Iterator[str]:
         payload, written = _PAYLOAD.fullmatch(name), _WRITTEN.fullmatch(name)
         guard = f"{payload[1]}valid" if payload else written and written[1]
         counts = f"a{index[guard]}" if guard else "1'b1"
-        differences.append(f"{counts} && a{index[name]} != b{index[name]}")
+        differing = f"a{index[name]} ^ b{index[name]}"
+        if name == "m_axi_wdata":
+            lanes = reversed(range(len(ports["m_axi_wstrb"]["bits"])))
+            strobes = ", ".join(f"{{8{{a{index['m_axi_wstrb']}[{at}]}}}}" for at in lanes)
+            differing = f"({differing}) & {{{strobes}}}"
+        differences.append(f"{counts} && |({differing})")
     yield f"assign differ = started && |{{{', '.join(differences)}}};"
     yield "endmodule"
