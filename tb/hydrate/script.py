@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from hdforge.driver.hydrate import SystemDriver
 from hdforge.golden.hydrate import System
 from hdforge.spec.hd import Match
-from hdforge.spec.network import Network
-from hdforge.spec.video import Frame, VideoModel, VideoSpec, input_of
+from hdforge.spec.network import Network, input_of
+from hdforge.spec.video import Frame, VideoModel, VideoSpec
 from hdforge.tb.hd.script import Phase, in_phases
 from hdforge.tb.job import Job
 
