@@ -1,13 +1,18 @@
 """Checks that any core's AXI4-Lite port must pass."""
 
 import random
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from itertools import count
 
 import cocotb
+from cocotb.triggers import FallingEdge
 from cocotbext import axi
 
 from hdforge.spec.registers import WORD_BITS, WORD_BYTES, Identity
+from hdforge.tb.clocking import reset
 from hdforge.tb.common.axi import LiteBench
+from hdforge.tb.common.resets import wait_to_reset
 
 
 async def read_word(bench: LiteBench, address: int) -> int:
@@ -97,3 +102,23 @@ async def check_turns(bench: LiteBench, address: int) -> None:
     for task in [cocotb.start_soon(access()) for access in (read, write) * 12]:
         await task
     assert set(finished[:8]) == {"read", "write"}
+
+
+async def check_resets_in_accesses(bench: LiteBench, words: Mapping[int, int]) -> None:
+    """A reset in any cycle of a read, or of a write of one of `words`, leaves no response.
+
+    The bench must not pause. The caller checks that nothing else was written.
+    """
+    dut, kind = bench.dut, await read_word(bench, Identity.KIND)
+    accesses = [partial(bench.master.write, at, as_bytes(word)) for at, word in words.items()]
+    for access in (partial(bench.master.read, Identity.KIND, WORD_BYTES), *accesses):
+        for cycles in count(1):
+            task = cocotb.start_soon(access())
+            await wait_to_reset(dut, cycles)
+            if task.done():
+                break
+            await reset(dut)
+            for _ in range(4):
+                assert dut.s_axil_bvalid.value == dut.s_axil_rvalid.value == 0
+                await FallingEdge(dut.aclk)
+    assert await read_word(bench, Identity.KIND) == kind

@@ -17,6 +17,7 @@ from hdforge.tb.common.registers import (
     as_bytes,
     check_decoding,
     check_register,
+    check_resets_in_accesses,
     check_turns,
     read_word,
     write_word,
@@ -228,6 +229,17 @@ async def has_only_its_registers_and_memories(dut: Any) -> None:
         readable=readable.__contains__,
         writable=writable.union(*exemplars, *counters).__contains__,
     )
+    await bench.check(3)
+    await bench.check_model()
+
+
+@cocotb.test(**TIMEOUT)
+async def keeps_its_exemplars_through_a_reset_in_an_access(dut: Any) -> None:
+    bench = await CoreBench(dut).started()
+    word = bench.spec.exemplar_address(1) + WORD_BYTES
+    writes = {word: await read_word(bench, word), bench.spec.counters_address(1): 0}
+    await check_resets_in_accesses(bench, writes | {Register.PAUSE: 0})
+    await write_word(bench, Register.CLASSES, len(bench.spec.shape.classes))
     await bench.check(3)
     await bench.check_model()
 

@@ -28,6 +28,7 @@ from hdforge.tb.common.registers import (
     as_bytes,
     check_decoding,
     check_register,
+    check_resets_in_accesses,
     check_turns,
     read_word,
     write_word,
@@ -131,9 +132,11 @@ async def three_masters_share_the_memory(dut: Any, stalls: float, base: int) -> 
     bench = await SystemBench(dut, stalls=stalls, base=base).started()
     both = dut.m_axi_rvalid, dut.m_axi_wvalid
     COVER.watch(dut, "a read and a write burst are open at once", lambda: high(*both))
+    await bench.load_table()
     if not stalls:
         await check_turns(bench, Register.PAD)
-    await bench.load_table()
+        entry = {Register.TABLE + WORD_BYTES: int(bench.table[0, 1])}
+        await check_resets_in_accesses(bench, entry)
     runs = []
     for window, engine in zip(_ENGINES, (bench.spec.engine, bench.spec.head_engine), strict=True):
         program = RawProgram(engine, granules=engine.buffer_granules)

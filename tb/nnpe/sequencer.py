@@ -19,6 +19,7 @@ from hdforge.tb.common.flow import TIMEOUT
 from hdforge.tb.common.registers import (
     check_decoding,
     check_register,
+    check_resets_in_accesses,
     check_turns,
     read_word,
     write_word,
@@ -169,6 +170,7 @@ async def counts_cycles_and_stalls(dut: Any) -> None:
         await RisingEdge(dut.irq)
         return round((get_sim_time("ns") - start) / PERIOD_NS)
 
+    await check_resets_in_accesses(bench, {Register.DATA: 0})
     await check_turns(bench, Register.DATA)
     counts = []
     for wait in (_LONG_WAIT, 10):

@@ -16,7 +16,9 @@ from hdforge.tb.common.flow import TIMEOUT
 from hdforge.tb.common.registers import (
     check_decoding,
     check_register,
+    check_resets_in_accesses,
     check_turns,
+    read_word,
     write_word,
 )
 from hdforge.tb.stridehd.core import CoreBench
@@ -86,6 +88,18 @@ async def refuses_bad_accesses(dut: Any) -> None:
     if spec.table_words * WORD_BYTES < spec.table_base:
         assert await bench.refuses_write(spec.table_base + spec.table_words * WORD_BYTES)
     assert np.array_equal(await bench.host(driver.read_tables), bench.model.tables)
+
+
+@cocotb.test(**TIMEOUT)
+async def keeps_its_tables_through_a_reset_in_an_access(dut: Any) -> None:
+    bench, (spec, _) = CoreBench(dut), load_spec()
+    ones = replace(bench.model, tables=bench.model.tables | True)
+    await bench.start()
+    await bench.load(ones)
+    await write_word(bench, Register.RUN, 0)
+    last = spec.table_base + (spec.table_words - 1) * WORD_BYTES
+    await check_resets_in_accesses(bench, {last: await read_word(bench, last)})
+    assert (await bench.host(lambda: StrideDriver(bench, ones).read_tables())).all()
 
 
 @cocotb.test(**TIMEOUT)

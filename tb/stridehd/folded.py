@@ -9,7 +9,7 @@ import numpy as np
 from cocotb.triggers import ClockCycles
 
 from hdforge.driver.stridehd import frame_bytes
-from hdforge.driver.stridehd_folded import FoldedDriver
+from hdforge.driver.stridehd_folded import FoldedDriver, Schedule
 from hdforge.golden import stridehd as golden
 from hdforge.modelfile import load_model
 from hdforge.spec.errors import CheckError, InputError
@@ -21,6 +21,7 @@ from hdforge.tb.common.flow import TIMEOUT
 from hdforge.tb.common.registers import (
     check_decoding,
     check_register,
+    check_resets_in_accesses,
     check_turns,
     read_word,
     write_word,
@@ -126,6 +127,21 @@ async def keeps_its_model_from_bad_accesses(dut: Any) -> None:
     assert await bench.refuses_write(capacity.address("placements", bank=1), ones)
     await bench.host(driver.start)
     await bench.check(4)
+
+
+@cocotb.test(**TIMEOUT)
+async def keeps_its_model_through_a_reset_in_an_access(dut: Any) -> None:
+    bench, model = CoreBench(dut), _models("fits_*.hdm")[-1]
+    await bench.start()
+    await bench.load(model)
+    driver = await bench.host(lambda: FoldedDriver(bench, model))
+    await bench.host(driver.stop)
+    (first_size, sizes), *banks = Schedule(model, driver.capacity).runs
+    again = {first_size + at * WORD_BYTES: size for at, size in enumerate(sizes.tolist())}
+    again |= {start + (len(words) - 1) * WORD_BYTES: int(words[-1]) for start, words in banks}
+    await check_resets_in_accesses(bench, again)
+    await bench.host(driver.start)
+    await bench.check_images(np.concatenate([corner_images(model, 8), threshold_images(model)]))
 
 
 @cocotb.test(**TIMEOUT)

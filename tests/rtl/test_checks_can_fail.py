@@ -108,6 +108,6 @@ def test_coverage_fails_on_a_branch_that_is_never_taken(known, capsys):
 def test_a_missed_cover_point_fails_the_bench(tmp_path):
     preset = PRESETS["folded"]()
     bench = preset.benches[0]
-    grey = {n: model for n, model in bench.models.items() if n in ("fits_full_0", "too_large")}
+    grey = {n: model for n, model in bench.models.items() if n in ("fits_full_00", "too_large")}
     with pytest.raises(BenchError, match="cover points missed: three channels; 16-bit pixels"):
         replace(bench, models=grey).run(preset.verilog, tmp_path)

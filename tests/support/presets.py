@@ -108,12 +108,15 @@ def _full_models():
     wide = full(height=6, width=6, rows=1, placements=grid, seed=3)
     colour = full(height=3, width=4, channels=3, pixel_bits=16, rows=1, placements=grid)
     dense = wide.tables | (np.random.default_rng(0).random(wide.tables.shape) < 0.8)
+    halves = np.arange(wide.votes_for.size).reshape(wide.votes_for.shape) % 2
     return [
         deep,
         replace(deep, tables=deep.tables | True),
         # Every score reaches its highest bit, and the full one by all kinds of step.
         *(replace(wide, tables=dense, votes_for=0 * wide.votes_for + c) for c in range(5)),
-        replace(wide, tables=dense, votes_for=wide.votes_for % 2 * 3 + 1),
+        # Two high scores overtake one another.
+        *(replace(wide, tables=dense, votes_for=halves * step + 2) for step in (1, -2)),
+        *(full(height=6, width=6, rows=1, pool=pool, seed=4) for pool in ((4, 5), (5, 4), (6, 6))),
         full(height=6, width=6, rows=1, placements=[(0, 0), (5, 0), (0, 0)], seed=1),
         full(height=6, width=6, rows=1, seed=2),
         colour,
@@ -123,11 +126,11 @@ def _full_models():
 
 
 def _transparent(model):
-    """Every plane is tapped, and every tap is a vote."""
+    """Every plane is tapped, and every tap that is low is a vote."""
     taps = model.taps.copy()
     taps[..., 0] = np.arange(taps[..., 0].size).reshape(taps.shape[:-1]) % model.thresholds.size
     bits = np.arange(1 << model.address_bits)[:, None] >> np.arange(model.address_bits) & 1
-    return replace(model, taps=taps, tables=np.broadcast_to(bits == 1, model.tables.shape).copy())
+    return replace(model, taps=taps, tables=np.broadcast_to(bits == 0, model.tables.shape).copy())
 
 
 def _folded():
@@ -136,9 +139,9 @@ def _folded():
     )
     verilog, job = _stridehd(small, {"architecture": "folded"} | ROOMY.as_settings)
     models = {f"fits_{seed}": stridehd_models.random_model_within(ROOMY, seed) for seed in range(8)}
-    models |= {f"fits_full_{at}": model for at, model in enumerate(_full_models())}
+    models |= {f"fits_full_{at:02}": model for at, model in enumerate(_full_models())}
     models["too_large"] = stridehd_models.random_model(address_bits=4)
-    benches = [Bench("stridehd.folded", job, 100_000, models), Bench("stridehd.core", job, 30_000)]
+    benches = [Bench("stridehd.folded", job, 120_000, models), Bench("stridehd.core", job, 30_000)]
     return Preset("StrideHD folded", verilog, benches)
 
 
