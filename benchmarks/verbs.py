@@ -32,13 +32,13 @@ MARGIN = 1.25
 NOISE = {"cpu": 0.05, "mebibytes": 8}
 
 
-def measure(job: Job, routes: Sequence[str], mirror: str) -> Costs:
+def measure(job: Job, routes: Sequence[str], server: str) -> Costs:
     costs: Costs = {}
-    for scale in job.scales("command"):
-        arguments = job.arguments(scale, mirror=mirror)
+    for scale in job.scales:
+        arguments = job.arguments(scale, server=server)
         meters.prepare(arguments)
         arguments = [str(each) for word in arguments for each in _expanded(word)]
-        for route in (route for route in routes if scale in job.scales(route)):
+        for route in (route for route in routes if route == "command" or job.has_call):
             if job.name == FIRST_SIM:
                 _remove("cache")
                 cost = ROUTES[route](arguments)
@@ -143,10 +143,10 @@ def main() -> None:
     os.chdir(work)
 
     results = {}
-    with serving(data / "mnist") as mirror, Path("costs.jsonl").open("a") as record:
+    with serving(work) as server, Path("costs.jsonl").open("a") as record:
         for job in jobs:
             print(job.name, file=sys.stderr)
-            results[job] = measure(job, [options.route] if options.route else [*ROUTES], mirror)
+            results[job] = measure(job, [options.route] if options.route else [*ROUTES], server)
             costs = {route: [c._asdict() for c in each] for route, each in results[job].items()}
             print(json.dumps({"job": job.name, **costs}), file=record, flush=True)
     print(table(results, options.clock))

@@ -1,4 +1,4 @@
-"""The files that the jobs read, each made from Fashion-MNIST when it is first needed."""
+"""The files that the jobs read, each made from the data sets when it is first needed."""
 
 import json
 import re
@@ -14,7 +14,7 @@ import yaml
 from PIL import Image
 
 import hdforge
-from hdforge.data.dataset import Labelled
+from hdforge.data.dataset import Labelled, locate
 from hdforge.data.images import read_training_images
 from hdforge.data.moving import moving_clip
 from hdforge.data.playback import FRAME_RATE
@@ -23,6 +23,8 @@ BASELINE = Path(__file__).parents[2] / ".ci/baselines/fashion-hd.json"
 # Frames are this many times an image's 28 pixels, each way.
 ZOOM = 10
 CHANNELS = 16
+# A gzip member that holds nothing, after a header with the longest extra field.
+_GZIP_PADDING = b"\x1f\x8b\x08\x04" + bytes(6) + b"\xff\xff" + bytes(0xFFFF) + b"\x03" + bytes(9)
 
 
 def need(name: str) -> Path:
@@ -40,7 +42,8 @@ def need(name: str) -> Path:
 def need_all(arguments: Sequence[str]) -> None:
     shutil.rmtree("partial", ignore_errors=True)
     for argument in arguments:
-        need(argument.partition("/")[0])
+        for name in argument.split("/"):
+            need(name)
 
 
 @cache
@@ -134,6 +137,16 @@ def _reports(path: Path, count: int) -> None:
         (path / f"{index}.json").write_text(json.dumps(report | changed))
 
 
+def _mirror(path: Path, mebibytes: int) -> None:
+    """MNIST, padded to the size: `data fetch` takes no other content."""
+    path.mkdir()
+    files = {file.name: file.read_bytes() for file in locate("mnist").glob("*.gz")}
+    lacking = (mebibytes << 20) - sum(map(len, files.values()))
+    padding = _GZIP_PADDING * (lacking // len(files) // len(_GZIP_PADDING))
+    for name, content in files.items():
+        (path / name).write_bytes(content + padding)
+
+
 def _sweep(path: Path, points: int) -> None:
     grid = {"kind": "stridehd", "data": need("images-200.npz").name, "seed": [*range(points)]}
     # With the shape fixed, every seed gives a core of the same size.
@@ -151,6 +164,7 @@ _MAKERS = {
     "clips-": _clips,
     "network-.onnx": _network,
     "reports-": _reports,
+    "mnist-": _mirror,
     "sweep-.yaml": _sweep,
     "epoch.yaml": lambda path, _: path.write_text("epochs: 1\n"),
     "video.yaml": lambda path, _: path.write_text(yaml.dump(_video_settings())),

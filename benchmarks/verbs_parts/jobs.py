@@ -14,20 +14,18 @@ class Job:
     command: str
     amount: int = 0
     unit: str = ""
+    has_call: bool = True
 
-    def scales(self, route: str) -> tuple[int, ...]:
-        if route == "call" and self.command in ("--help", "sim"):
-            return ()
-        # Either route only waits for Yosys, so one long wait is enough.
-        repeats_yosys = route == "call" and self.command.startswith(("synth", "sweep"))
-        return SCALES if self.amount and not repeats_yosys else SCALES[:1]
+    @property
+    def scales(self) -> tuple[int, ...]:
+        return SCALES if self.amount else SCALES[:1]
 
     @property
     def size(self) -> str:
         return f"{self.amount:,} {self.unit}" if self.amount else self.unit
 
-    def arguments(self, scale: int, *, mirror: str) -> list[str]:
-        return shlex.split(self.command.format(n=self.amount * scale, mirror=mirror))
+    def arguments(self, scale: int, *, server: str) -> list[str]:
+        return shlex.split(self.command.format(n=self.amount * scale, server=server))
 
 
 def _jobs(verb: str, options: str, **kinds: tuple[str, int, str]) -> list[Job]:
@@ -56,10 +54,10 @@ def _on(subject: str, data: tuple[str, int, str]) -> tuple[str, int, str]:
 
 
 JOBS = [
-    Job("help", "--help"),
-    Job("sim, first", "sim", unit="`make sim`"),
-    Job("sim, repeated", "sim", unit="`make sim`"),
-    Job("data fetch", "data fetch mnist --mirror {mirror} --out out/mnist", unit="11 MiB"),
+    Job("help", "--help", has_call=False),
+    Job("sim, first", "sim", unit="`make sim`", has_call=False),
+    Job("sim, repeated", "sim", unit="`make sim`", has_call=False),
+    Job("data fetch", "data fetch mnist --mirror {server}/mnist-{n} --out out/mnist", 11, "MiB"),
     *_jobs(
         "train",
         "--out out/model.hdm",
@@ -124,8 +122,8 @@ JOBS = [
         stridehd=("stridehd-{n}.hdm", 1, "KiB of tables"),
         folded=(f"stridehd-{{n}}.hdm {_FOLDED}", 1, "KiB of tables"),
         hd=_MODELS["hd"],
-        nnpe=("fashion-cnn", 0, "`fashion-cnn`"),
-        video=("fashion-video", 0, "`fashion-video`"),
+        nnpe=_MODELS["nnpe"],
+        video=_MODELS["video"],
     ),
     Job("sweep", "sweep sweep-{n}.yaml --jobs 1 --out out/sweep", 1, "point"),
 ]
