@@ -18,6 +18,7 @@ from hdforge.tb.clocking import reset
 from hdforge.tb.common.cover import CoverPoints, high, waits
 from hdforge.tb.common.flow import TIMEOUT
 from hdforge.tb.nnpe.bench import EngineBench
+from hdforge.tb.nnpe.edges import EdgeProgram
 from hdforge.tb.nnpe.programs import RawProgram
 
 COVER = CoverPoints(
@@ -73,6 +74,20 @@ async def runs_random_instructions(dut: Any) -> None:
     program = RawProgram(bench.engine, granules=_FEW_GRANULES)
     for opcode in (Opcode.CONV, Opcode.POOL) * 6:
         program.sweep(opcode)
+    await _check(bench, program)
+
+
+@cocotb.test(**TIMEOUT)
+async def gets_the_last_bit_of_every_sum_right(dut: Any) -> None:
+    bench = await EngineBench(dut, stalls=0).started()
+    program = EdgeProgram(bench.engine, granules=bench.engine.buffer_granules // 2)
+    for opcode in (Opcode.CONV, Opcode.CONV, Opcode.POOL) * 6:
+        program.edge(opcode, tiles=24)
+    # Sums of thousands of taps, whose carries run far.
+    program.edge(Opcode.CONV, tiles=2, x_taps=16, y_taps=16, x_tap_step=0, y_tap_step=0, vectors=1)
+    for pad in (255, 171):
+        many = {"x_taps": 256, "y_taps": 9, "maximum": 0, "pool_shift": pad // 255}
+        program.edge(Opcode.POOL, tiles=1, pad=pad, **many)
     await _check(bench, program)
 
 

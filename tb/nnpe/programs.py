@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hdforge.golden.nnpe.sacc import unpack_weights
+from hdforge.golden.nnpe.sacc import Rows, unpack_weights
 from hdforge.spec.nnpe_engine import BASE_ALIGNMENT, BUFFERS, Engine
 from hdforge.spec.nnpe_isa import CHANNEL, INSTRUCTION_BYTES, Instruction, Opcode, Plane
 from hdforge.spec.nnpe_numbers import POOL_SHIFT
@@ -25,6 +26,7 @@ class RawProgram:
         self._stored = 0
         for buffer in range(BUFFERS):
             self._move(Opcode.LOAD, granules, target_buffer=buffer)
+        self._loaded = self._noise(self._stored)
 
     def image(self) -> bytes:
         code = b"".join(op.encode() for op in [*self.instructions, Instruction(opcode=Opcode.END)])
@@ -32,10 +34,8 @@ class RawProgram:
         return code.ljust(_MOST_INSTRUCTIONS * INSTRUCTION_BYTES, b"\0") + self._streams
 
     def data(self) -> bytes:
-        size = self._stored + BASE_ALIGNMENT
-        extremes = self._rng.choice([0, 127, 128, 255, 255], size)
-        anything = self._rng.integers(0, 256, size)
-        return np.where(self._rng.random(size) < 0.3, extremes, anything).astype(np.uint8).tobytes()
+        rest = self._noise(self._stored + BASE_ALIGNMENT - len(self._loaded))
+        return self._loaded.tobytes() + rest.tobytes()
 
     def store(self, buffer: int, first: int, extent: int) -> None:
         self._move(Opcode.STORE, extent, source_buffer=buffer, source=first)
@@ -78,7 +78,7 @@ class RawProgram:
                 written = span
         words = fields["y_taps"] * fields["x_taps"] * fields["vectors"]
         op = Instruction(opcode=opcode, words=words, **fields)
-        stream = b"".join(self._tile(op, per_tile, wild) for _ in range(op.tiles))
+        stream = b"".join(self._tile(op, tile, wild) for tile in range(op.tiles))
         external = _MOST_INSTRUCTIONS * INSTRUCTION_BYTES + len(self._streams)
         op = replace(op, external=external, beats=len(stream) // self._engine.bus_bytes)
         self._streams += stream
@@ -89,6 +89,11 @@ class RawProgram:
     def _below(self, limit: int) -> int:
         return int(self._rng.integers(limit))
 
+    def _noise(self, size: int) -> NDArray[np.uint8]:
+        extremes = self._rng.choice([0, 127, 128, 255, 255], size)
+        anything = self._rng.integers(0, 256, size)
+        return np.where(self._rng.random(size) < 0.3, extremes, anything).astype(np.uint8)
+
     def _move(self, opcode: Opcode, extent: int, **fields: int) -> None:
         """To or from the next free part of DATA, which starts anywhere in a beat."""
         engine = self._engine
@@ -98,15 +103,23 @@ class RawProgram:
         place = {"external": start, "in_data": 1, "beats": beats, "extent": extent}
         self.instructions.append(Instruction(opcode=opcode, **place, **fields))
 
-    def _tile(self, op: Instruction, granules: int, wild: int) -> bytes:
-        """Settings that bring most results into a byte's range, and then any weights."""
-        engine, rng = self._engine, self._rng
-        count, words = granules * engine.granule, b""
+    def _tile(self, op: Instruction, tile: int, wild: int) -> bytes:
+        """Its settings, and then any weights."""
+        engine, words, rows = self._engine, b"", None
         if op.opcode == Opcode.CONV:
             size = engine.word_beats(op.weight_bits) * engine.bus_bytes
-            words = rng.bytes(op.words * size)
+            words = self._rng.bytes(op.words * size)
             stream = np.frombuffer(words, np.uint8).reshape(1, op.words, size)
             rows = unpack_weights(stream, op.weight_bits, engine)
+        channels = self._settings(op, tile, rows, wild)
+        entries = channels.view(np.uint8).reshape(len(channels) // engine.granule, -1)
+        padded = np.pad(entries, ((0, 0), (0, -entries.shape[1] % engine.bus_bytes)))
+        return padded.tobytes() + words
+
+    def _settings(self, op: Instruction, tile: int, rows: Rows | None, wild: int) -> NDArray:
+        """They bring most results into a byte's range. A POOL has no `rows`."""
+        rng, count = self._rng, self._engine.rows if rows else self._engine.granule
+        if rows:
             mean = rows.inversions + 128 * rows.weights.sum(axis=1, dtype=float)
             spread = 1 + 250 * np.linalg.norm(rows.weights, axis=1)
         else:
@@ -125,7 +138,4 @@ class RawProgram:
         channels["bias"], channels["multiplier"] = biased - mean, multiplier
         channels["shift"] = (np.log2(product) - 13 - excess).clip(0, 31)
         channels["residual_multiplier"] = rng.integers(0, 256, count) >> rng.integers(0, 4, count)
-        entries = channels.view(np.uint8).reshape(granules, -1)
-        return (
-            np.pad(entries, ((0, 0), (0, -entries.shape[1] % engine.bus_bytes))).tobytes() + words
-        )
+        return channels

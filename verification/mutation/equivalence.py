@@ -20,11 +20,11 @@ from verification.mutation.netlist import (
     write_ports,
 )
 
-# Merge the signals that induction shows to be equal, then search for an invariant. The limits
-# count frames and conflicts, so that a slow machine proves as much as a quick one.
+# Merge the signals that induction shows to be equal, then search for an invariant, for at most 40
+# frames or 20 s. A slow machine may prove less, and count more as missed.
 _PROOF = (
     "read_aiger {0}.aig; scleanup; &get; &lcorr; &scorr -F 2; &put; "
-    "write_aiger {0}-merged.aig; pdr -F 40 -C 2000; write_status {0}.status"
+    "write_aiger {0}-merged.aig; pdr -F 40 -T 20; write_status {0}.status"
 )
 # No latch and no gate is left, and the one output is 0.
 _NEVER = re.compile(rb"aig \d+ \d+ 0 1 0\n0\n")
