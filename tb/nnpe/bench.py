@@ -1,6 +1,7 @@
 """The whole engine against cocotbext-axi's memory, beside the golden model."""
 
-from collections.abc import Iterator
+import random
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from hdforge.compiler.layout import lay_out
 from hdforge.driver.nnpe import NnpeDriver
 from hdforge.golden.nnpe import ProgramRunner
+from hdforge.golden.nnpe.engine import Nnpe, Written
 from hdforge.spec.nnpe import Program
 from hdforge.spec.nnpe_engine import BASE_ALIGNMENT, Control, Register, Status
 from hdforge.spec.nnpe_isa import INSTRUCTION_BYTES
@@ -20,6 +22,7 @@ from hdforge.tb.clocking import PERIOD_NS
 from hdforge.tb.common.axi import LiteBench, pace, pauses
 from hdforge.tb.common.registers import read_word, write_word
 from hdforge.tb.job import Job
+from hdforge.tb.nnpe.programs import RawProgram
 
 MEMORY_BYTES = 1 << 22
 _UNTOUCHED = 0xC3
@@ -28,11 +31,11 @@ _UNTOUCHED = 0xC3
 class _Memory:
     """Fails the accesses that touch `broken`, which cocotbext-axi answers with SLVERR."""
 
-    def __init__(self, base: int) -> None:
-        self.base = base
+    def __init__(self) -> None:
+        self.base = 0
         self.contents = bytearray([_UNTOUCHED]) * MEMORY_BYTES
         self.broken = range(0)
-        # Cycles for which the next read of each of these addresses is held up.
+        # Cycles for which the next access to each of these addresses is held up.
         self.slow: dict[int, int] = {}
 
     def span(self, address: int, length: int) -> slice:
@@ -45,12 +48,16 @@ class _Memory:
             raise OSError("no memory here")
         return self.span(address, length)
 
-    async def read(self, address: int, length: int) -> bytes:
+    async def _hold_up(self, address: int) -> None:
         if cycles := self.slow.pop(address, 0):
             await Timer(cycles * PERIOD_NS, "ns")
+
+    async def read(self, address: int, length: int) -> bytes:
+        await self._hold_up(address)
         return bytes(self.contents[self._check(address, length)])
 
     async def write(self, address: int, data: bytes) -> None:
+        await self._hold_up(address)
         self.contents[self._check(address, len(data))] = data
 
 
@@ -59,7 +66,7 @@ class MemoryBench(LiteBench):
 
     def __init__(self, dut: Any, *, stalls: float, base: int = 0) -> None:
         super().__init__(dut, idle=stalls, back_pressure=stalls)
-        self.memory, self.job = _Memory(base), Job.load()
+        self.memory, self.job = _Memory(), Job.load()
         bus = axi.AxiBus.from_prefix(dut, "m_axi", case_insensitive=False)
         slave = axi.AxiSlave(bus, target=self.memory, **self.clocking)
         reads, writes = slave.read_if, slave.write_if
@@ -67,6 +74,11 @@ class MemoryBench(LiteBench):
         if stalls:
             reads.r_channel.set_pause_generator(self._read_pauses(stalls))
         pace(writes.aw_channel, writes.w_channel, writes.b_channel, share=stalls)
+        self.move_memory(base)
+
+    def move_memory(self, base: int) -> None:
+        """Forgets what was allocated."""
+        self.memory.base = base
         # Just short of a 4 KiB boundary, which no burst may cross.
         self._allocated = base + 0x1000 - BASE_ALIGNMENT
 
@@ -124,6 +136,28 @@ class EngineBench(MemoryBench):
         await self.interrupt()
         status = Status(await read_word(self, Register.STATUS))
         return status, await read_word(self, Register.COUNTER) / INSTRUCTION_BYTES
+
+    async def check_program(
+        self,
+        program: RawProgram,
+        *,
+        hold_up: int = 0,
+        watch: Callable[[Written], None] | None = None,
+    ) -> None:
+        """With `hold_up`, the memory takes that many cycles over some beats of each stream."""
+        image, given = program.image(), program.data()
+        expected = np.frombuffer(given, np.uint8)[None].copy()
+        Nnpe(self.engine, image).run(expected, watch)
+        code, data = self.allocate(len(image)), self.allocate(len(given))
+        self.write_memory(data, given)
+        size = self.engine.bus_bytes
+        for op in program.instructions[1:] if hold_up else ():
+            first = ((data if op.in_data else code) + op.external) // size
+            for beat in (0, 1, random.randrange(op.beats), op.beats - 1):
+                self.memory.slow[(first + beat) * size] = hold_up
+        assert await self.outcome(image, code, data) == (Status.DONE, len(program.instructions))
+        stored = np.frombuffer(self.read_memory(data, len(given)), np.uint8)
+        assert not np.flatnonzero(stored != expected[0]).tolist()
 
     async def driver(self, program: Program) -> NnpeDriver:
         return await self.host(lambda: NnpeDriver(self, program))

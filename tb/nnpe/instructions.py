@@ -9,12 +9,10 @@ from typing import Any
 
 import cocotb
 import numpy as np
-from cocotb.triggers import FallingEdge
 
-from hdforge.golden.nnpe.engine import Nnpe, Written
+from hdforge.golden.nnpe.engine import Written
 from hdforge.spec.nnpe_engine import BUFFERS, Status
 from hdforge.spec.nnpe_isa import ENCODINGS, INSTRUCTION_BYTES, PLACE_BITS, Instruction, Opcode
-from hdforge.tb.clocking import reset
 from hdforge.tb.common.cover import CoverPoints, high, waits
 from hdforge.tb.common.flow import TIMEOUT
 from hdforge.tb.nnpe.bench import EngineBench
@@ -34,9 +32,7 @@ reaches_every_cover_point = COVER.closing_test()
 _FEW_GRANULES = 96
 
 
-async def _check(bench: EngineBench, program: RawProgram, *, hold_up: int = 0) -> None:
-    """With `hold_up`, the memory takes that many cycles over some beats of each stream."""
-
+async def _check(bench: EngineBench, program: RawProgram) -> None:
     def note(written: Written) -> None:
         op, contents = program.instructions[written.index], written.contents
         if op.opcode == Opcode.CELL:
@@ -46,18 +42,7 @@ async def _check(bench: EngineBench, program: RawProgram, *, hold_up: int = 0) -
             COVER.note("a result at the lower limit", (contents == op.low).any())
             COVER.note("a result at the upper limit", (contents == op.high).any())
 
-    image, given = program.image(), program.data()
-    expected = np.frombuffer(given, np.uint8)[None].copy()
-    Nnpe(bench.engine, image).run(expected, note)
-    code, data = bench.allocate(len(image)), bench.allocate(len(given))
-    bench.write_memory(data, given)
-    for op in program.instructions:
-        if hold_up and op.opcode in (Opcode.CONV, Opcode.POOL):
-            for beat in (0, random.randrange(op.beats), op.beats - 1):
-                bench.memory.slow[code + op.external + beat * bench.engine.bus_bytes] = hold_up
-    assert await bench.outcome(image, code, data) == (Status.DONE, len(program.instructions))
-    stored = np.frombuffer(bench.read_memory(data, len(given)), np.uint8)
-    assert not np.flatnonzero(stored != expected[0]).tolist()
+    await bench.check_program(program, watch=note)
 
 
 @cocotb.test(**TIMEOUT)
@@ -84,45 +69,14 @@ async def gets_the_last_bit_of_every_sum_right(dut: Any) -> None:
     for opcode in (Opcode.CONV, Opcode.CONV, Opcode.POOL) * 6:
         program.edge(opcode, tiles=24)
     # Sums of thousands of taps, whose carries run far.
-    program.edge(Opcode.CONV, tiles=2, x_taps=16, y_taps=16, x_tap_step=0, y_tap_step=0, vectors=1)
+    for y_taps in (18, 19):
+        program.edge(
+            Opcode.CONV, tiles=1, x_taps=17, y_taps=y_taps, x_tap_step=0, y_tap_step=0, vectors=1
+        )
     for pad in (255, 171):
         many = {"x_taps": 256, "y_taps": 9, "maximum": 0, "pool_shift": pad // 255}
         program.edge(Opcode.POOL, tiles=1, pad=pad, **many)
     await _check(bench, program)
-
-
-@cocotb.test(**TIMEOUT)
-async def waits_for_late_settings_and_weights(dut: Any) -> None:
-    bench = await EngineBench(dut, stalls=0).started()
-    program = RawProgram(bench.engine, granules=_FEW_GRANULES)
-    for opcode in (Opcode.CONV, Opcode.POOL) * 3:
-        program.sweep(opcode, tiles=3)
-    await _check(bench, program, hold_up=60)
-
-
-@cocotb.test(**TIMEOUT)
-async def counts_the_beats_of_long_moves(dut: Any) -> None:
-    """Beats past the extent carry nothing, but must all be moved."""
-    bench = await EngineBench(dut, stalls=0).started()
-    program = RawProgram(bench.engine, granules=_FEW_GRANULES)
-    program.store(0, 0, _FEW_GRANULES)
-    check, load, *_, store = program.instructions
-    for at in (1, -1):
-        program.instructions[at] = replace(program.instructions[at], beats=1500)
-    await _check(bench, program)
-
-    # Those too long to wait for must at least not end at once.
-    code, data = bench.allocate(2 * INSTRUCTION_BYTES), bench.allocate(1024)
-    for op, channel in ((load, "m_axi_r"), (store, "m_axi_w")):
-        for bit in range(10, ENCODINGS["beats"].bits):
-            long = replace(op, beats=(1 << bit) + 2)
-            await bench.launch(check.encode() + long.encode(), code, data)
-            moved = 0
-            while moved < 2 * INSTRUCTION_BYTES // bench.engine.bus_bytes + 12:
-                await FallingEdge(dut.aclk)
-                moved += high(dut[f"{channel}valid"], dut[f"{channel}ready"])
-                assert dut.irq.value == 0, (op.opcode, bit)
-            await reset(dut)
 
 
 @cocotb.test(**TIMEOUT)
@@ -170,8 +124,9 @@ async def comes_back_from_far_outside_the_source(dut: Any) -> None:
         for step in (most, noise, most - noise):
             program.sweep(Opcode.CONV, **plain | {loop: 2, stride: step, start: -step})
         # Only the last pixel's result is kept, so it shows whether the loop was counted right.
-        if loop != "tiles":
-            count = 1 << ENCODINGS[loop].bits
+        full = 1 << ENCODINGS[loop].bits
+        counts = (full, *(random.randrange(1 << bit, 2 << bit) for bit in range(2, 8)))
+        for count in counts if loop != "tiles" else ():
             steps = {f"{role}_{axis}_step": 0 for role in ("target", "residual") for axis in "xy"}
             far = {loop: count, stride: 5, start: 5 - 5 * count, "tiles": 1, "pad": 0}
             program.sweep(Opcode.POOL, **plain | steps | far)

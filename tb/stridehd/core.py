@@ -129,15 +129,18 @@ async def loses_nothing_while_the_output_is_blocked(dut: Any) -> None:
 async def holds_back_a_flood_of_single_beats(dut: Any) -> None:
     """Each is a frame of the wrong length, so a result is owed for every cycle."""
     bench = await CoreBench(dut).started()
-    bench.sink.pause, count = True, int(bench.latency / bench.cycles) + 6
     size = frame_bytes(bench.model, corner_images(bench.model, 2)).shape[1]
-    for _ in range(count):
-        bench.source.send_nowait(bytes(1 + (size == 1)))
-    await ClockCycles(dut.aclk, count + bench.latency)
-    bench.sink.pause = False
-    for _ in range(count):
-        assert await bench.receive() == (bytes(bench.spec.result_bytes), 1)
-    await bench.check(3)
+    # Two meet in either half of the folded core's memory.
+    for count in (2, 2, int(bench.latency / bench.cycles) + 6):
+        bench.sink.pause = True
+        for _ in range(count):
+            bench.source.send_nowait(bytes(1 + (size == 1)))
+        await ClockCycles(dut.aclk, count + bench.latency)
+        bench.sink.pause = False
+        for _ in range(count):
+            assert await bench.receive() == (bytes(bench.spec.result_bytes), 1)
+        await bench.expect_silence(10)
+        await bench.check(3)
 
 
 @cocotb.test(**TIMEOUT)

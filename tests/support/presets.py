@@ -168,11 +168,11 @@ def _nnpe():
     start = residual.conv(4, Window(), (2, 2))
     residual.conv(9, Window(), (2, 2))
     residual.conv(4, Window(), (2, 2), residual=start)
-    benches = [
-        Bench("nnpe.core", job(every_kind), 6_000),
-        Bench("nnpe.sequencer", job(residual), 60_000),
+    benches = [Bench("nnpe.core", job(every_kind), 6_000)]
+    benches += [
+        Bench(f"nnpe.{module}", job(residual), 60_000)
+        for module in ("instructions", "transfers", "sequencer")
     ]
-    benches.insert(1, Bench("nnpe.instructions", job(residual), 60_000))
     return Preset("NNPE", to_verilog(NnpeCore(TINY), top=TOP).text, benches)
 
 

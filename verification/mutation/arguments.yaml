@@ -1,10 +1,25 @@
 # Mutants that are equivalent by argument, not by proof: for each preset, the fault and the reason.
 # The benches still run on these, and a run fails if one of them is caught.
+loadable:
+  inv control.bridge.bus__address$sdffe CLK[0]: >-
+    The address is taken half a cycle early. AXI holds it through that cycle, and nothing uses the
+    register before the next.
 folded:
   const0 sequencer.drain_left$sdffe Q[3]: >-
     The wheel starts at 8, the only value with this bit. Read as 0, that gives 15 next, which is
     read as 7, as it should be. The wheel's end is found by comparing with 1, which neither is.
+  cnot1 associative_memory.address_0$dff D[0] by bit 4: >-
+    Reads and writes share this address, so some pairs of the table's words only trade places.
 hd:
+  const1 encoder.item_memory.signs$sdffe Q[25]: >-
+    The register is reloaded for every block, and moves down by 8 bits twice in between. A wrong bit
+    25 gets no lower than 9, and the lanes read bits 0 to 7.
+  cnot1 window.label$sdffe D[2] by bit 0: >-
+    The five classes get the places 0, 5, 6, 3 and 4 in the window's memories, in place of 0 to 4.
+    They are still apart, and the same in every frame.
+  inv $flatten\sequencer.$procmux$6780 A[1]: >-
+    This is the bank that the tags see for one cycle, in a command that writes no tag. The tag that
+    they answer with is read only by a later access, three cycles after it has named its own bank.
   const0 encoder.item_memory.signs$sdffe Q[3]: >-
     In its three steps a block reads bits 3, 11 and 19 of the seed here, and this model's are all 0.
     The feedback that the bit also enters is reloaded before it reaches a lane.
@@ -17,6 +32,16 @@ hd:
     22 features in 8 lanes it moves down by 8 bits twice in between. A wrong bit gets no lower than
     bit 20, and the lanes read bits 0 to 7.
 nnpe:
+  cnot1 mover.$27$mux B[10] by bit 19: >-
+    This is a STORE's source. A read takes only the nine bits that a buffer has, and only a write's
+    place can be a fault.
+  cnot1 target_4$dff D[3] by bit 18: >-
+    A place with bit 18 is outside the buffers either way. The engine stops with the same fault,
+    after which the buffers are undefined.
+  const1 collector.used_1$dff D[0]: >-
+    This engine's tile is one granule, so the last tile has none that is unused.
+  const1 data_buffers.$18$eq Y[0]: >-
+    Buffer 1 is also read when the residual comes from another. Its word is then not chosen.
   const1 $auto$simple.cc:214:make_patterns_logic$6980 Y[0]: >-
     The gate holds the sequencer's `address` and `beats` when a fetch has met a bus error. The DMA
     reads them only with a start pulse. The fetch's own pulse is over by then, the error leads to
