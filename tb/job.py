@@ -30,3 +30,8 @@ class Job:
         model = load_model(Path("job.hdm")) if Path("job.hdm").exists() else None
         with np.load("job.npz") as arrays:
             return cls(model, json.loads(Path("job.json").read_text()), dict(arrays))
+
+
+def is_thorough() -> bool:
+    """Whether the job asks for the long searches and sweeps, which suit only small cores."""
+    return bool(Job.load().settings.get("thorough"))

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import count
 
 import cocotb
-from cocotb.triggers import FallingEdge
+from cocotb.triggers import ClockCycles, FallingEdge
 from cocotbext import axi
 
 from hdforge.spec.registers import WORD_BITS, WORD_BYTES, Identity
@@ -46,6 +46,9 @@ async def check_decoding(
         answer = await bench.master.read(address, WORD_BYTES)
         if readable(address):
             assert answer.resp == axi.AxiResp.OKAY, f"read {address:#x}"
+            skipped = random.randrange(1, WORD_BYTES)
+            part = await bench.master.read(address + skipped, WORD_BYTES - skipped)
+            assert part.data == answer.data[skipped:], f"read {address + skipped:#x}"
         else:
             assert (answer.resp, any(answer.data)) == (axi.AxiResp.SLVERR, 0), f"read {address:#x}"
         if not writable(address):
@@ -102,6 +105,14 @@ async def check_turns(bench: LiteBench, address: int) -> None:
     for task in [cocotb.start_soon(access()) for access in (read, write) * 12]:
         await task
     assert set(finished[:8]) == {"read", "write"}
+
+    # The turn outlasts a pause.
+    for before in (read, write):
+        await before()
+        await ClockCycles(bench.dut.aclk, 5)
+        for task in [cocotb.start_soon(access()) for access in (read, write)]:
+            await task
+        assert finished[-3] != finished[-2]
 
 
 async def check_resets_in_accesses(bench: LiteBench, words: Mapping[int, int]) -> None:

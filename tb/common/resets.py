@@ -5,7 +5,7 @@ from typing import Any
 
 from cocotb.triggers import ClockCycles, FallingEdge
 
-from hdforge.tb.job import Job
+from hdforge.tb.job import is_thorough
 
 
 def reset_moments(cycles: int, *, few: int, thorough: int | None = None) -> list[int]:
@@ -13,7 +13,7 @@ def reset_moments(cycles: int, *, few: int, thorough: int | None = None) -> list
 
     A flag that misses its reset shows only if it is set in that very cycle.
     """
-    count = (thorough or cycles) if Job.load().settings.get("thorough") else few
+    count = (thorough or cycles) if is_thorough() else few
     return random.sample(range(1, cycles + 1), min(count, cycles))
 
 

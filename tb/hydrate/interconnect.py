@@ -47,6 +47,7 @@ COVER = CoverPoints(
 )
 reaches_every_cover_point = COVER.closing_test()
 _CYCLES_TO_A_RESULT = 400
+_CYCLES_TO_INTERRUPT = 3
 _ENGINES = (Window.BACKBONE, Window.HEAD)
 
 
@@ -111,7 +112,7 @@ async def has_only_its_registers(dut: Any) -> None:
     writable = {*kept, Register.SOURCE, Register.TARGET, Register.COMMAND}
     await check_decoding(
         bench,
-        [Register.ENABLE, Register.SOURCE, Register.FLAGS, Register.TABLE],
+        [*readable, Register.COMMAND, Register.TABLE],
         readable=readable.__contains__,
         writable=lambda at: at in writable or at // Register.TABLE == 1,
         address_bits=WINDOW_BITS,
@@ -207,6 +208,18 @@ async def reports_bus_errors_and_survives_resets(dut: Any) -> None:
         await reset(dut)
         assert not any(await bench.host(lambda: bench.read(Register.PENDING, 5)))
         await bench.check_preprocessor()
+
+
+@cocotb.test(**TIMEOUT)
+async def interrupts_as_soon_as_an_image_is_written(dut: Any) -> None:
+    bench = await SystemBench(dut, stalls=0).started()
+    await bench.load_table()
+    await write_word(bench, Register.ENABLE, Source.STREAMER)
+    for wait in (1, 2, 5):
+        source, target = (bench.place(bytes(bench.spec.image.size)) for _ in range(2))
+        bench.memory.slow[source] = wait
+        await bench.command(Command.PREPROCESS, source, target)
+        assert await bench.cycles_to_interrupt(after=dut.m_axi_bvalid) == _CYCLES_TO_INTERRUPT
 
 
 @cocotb.test(**TIMEOUT)

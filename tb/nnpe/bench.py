@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from cocotb.task import resume
-from cocotb.triggers import RisingEdge, Timer
+from cocotb.triggers import FallingEdge, RisingEdge, Timer
 from cocotbext import axi
 from numpy.typing import NDArray
 
@@ -113,6 +113,15 @@ class MemoryBench(LiteBench):
     async def interrupt(self) -> None:
         if self.dut.irq.value != 1:
             await RisingEdge(self.dut.irq)
+
+    async def cycles_to_interrupt(self, *, after: Any) -> int:
+        """From the last cycle in which the signal `after` is high."""
+        cycles = 0
+        while True:
+            await FallingEdge(self.dut.aclk)
+            cycles = 0 if after.value == 1 else cycles + 1
+            if self.dut.irq.value == 1:
+                return cycles
 
 
 class EngineBench(MemoryBench):

@@ -124,12 +124,13 @@ async def comes_back_from_far_outside_the_source(dut: Any) -> None:
         for step in (most, noise, most - noise):
             program.sweep(Opcode.CONV, **plain | {loop: 2, stride: step, start: -step})
         # Only the last pixel's result is kept, so it shows whether the loop was counted right.
-        full = 1 << ENCODINGS[loop].bits
-        counts = (full, *(random.randrange(1 << bit, 2 << bit) for bit in range(2, 8)))
-        for count in counts if loop != "tiles" else ():
+        counts = [random.randrange(1 << bit, 2 << bit) for bit in range(2, 8)]
+        counts = counts[:4] if loop == "tiles" else [*counts, 1 << ENCODINGS[loop].bits]
+        for count in counts:
+            step = min(most, (1 << PLACE_BITS - 1) // count) - random.randrange(16)
             steps = {f"{role}_{axis}_step": 0 for role in ("target", "residual") for axis in "xy"}
-            far = {loop: count, stride: 5, start: 5 - 5 * count, "tiles": 1, "pad": 0}
-            program.sweep(Opcode.POOL, **plain | steps | far)
+            far = {"tiles": 1, "pad": 0} | {loop: count, stride: step, start: step - step * count}
+            program.sweep(Opcode.CONV if loop == "tiles" else Opcode.POOL, **plain | steps | far)
     for bit in range(6, PLACE_BITS - 1):
         program.sweep(Opcode.POOL, **plain | {"extent": 1 << bit, "row": 1 << bit, "y_start": 3})
         start = random.choice(("x_start", "y_start"))

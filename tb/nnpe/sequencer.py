@@ -29,7 +29,7 @@ from hdforge.tb.nnpe.bench import EngineBench
 
 _PROGRAM, _DATA = 0x10_0000, 0x20_0000
 _LONG_WAIT = 1 << 14
-_CYCLES_TO_FIRST_FETCH = 3
+_CYCLES_TO_FIRST_FETCH = _CYCLES_TO_INTERRUPT = 3
 
 COVER = CoverPoints(
     *(f"a stop with {status.name}" for status in Status if status >= Status.DONE),
@@ -84,6 +84,18 @@ async def stops_at_illegal_instructions(dut: Any) -> None:
         outcome = await _outcome(bench, _altered(bench, index, **fields))
         assert outcome == (Status.ILLEGAL_INSTRUCTION, index), fields
     await bench.check(bench.job.arrays["codes"][0])
+
+
+@cocotb.test(**TIMEOUT)
+async def reports_a_fault_as_soon_as_its_open_bursts_end(dut: Any) -> None:
+    bench = await EngineBench(dut, stalls=0).started()
+    conv = _first(bench, Opcode.CONV)
+    op = bench.program.instructions[conv]
+    surplus = _PROGRAM + op.external + (op.beats + 2) * bench.engine.bus_bytes
+    for wait in (300, 350):
+        bench.memory.slow[surplus] = wait
+        await bench.launch(_altered(bench, conv, beats=op.beats + 8), _PROGRAM, _DATA)
+        assert await bench.cycles_to_interrupt(after=dut.m_axi_rvalid) == _CYCLES_TO_INTERRUPT
 
 
 @cocotb.test(**TIMEOUT)

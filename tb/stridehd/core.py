@@ -19,8 +19,13 @@ from hdforge.tb.common.axi import AxiBench
 from hdforge.tb.common.cover import CoverPoints, high, waits
 from hdforge.tb.common.flow import TIMEOUT
 from hdforge.tb.common.resets import reset_moments, wait_to_reset
-from hdforge.tb.job import Job
-from hdforge.tb.stridehd.stimulus import corner_images, threshold_images
+from hdforge.tb.job import Job, is_thorough
+from hdforge.tb.stridehd.stimulus import (
+    climbing_images,
+    corner_images,
+    entry_images,
+    threshold_images,
+)
 
 COVER = CoverPoints(
     "a tie for the best score",
@@ -88,6 +93,14 @@ async def matches_golden(dut: Any, idle: float, back_pressure: float) -> None:
 async def tells_the_two_sides_of_each_threshold(dut: Any) -> None:
     bench = await CoreBench(dut).started()
     await bench.check_images(threshold_images(bench.model))
+
+
+@cocotb.test(**TIMEOUT)
+async def reads_rare_entries_and_reaches_high_scores(dut: Any) -> None:
+    bench = await CoreBench(dut).started()
+    tries, steps = (2000, 100) if is_thorough() else (4, 1)
+    await bench.check_images(entry_images(bench.model, tries=tries))
+    await bench.check_images(climbing_images(bench.model, steps=steps))
 
 
 @cocotb.test(**TIMEOUT)

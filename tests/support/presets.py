@@ -96,7 +96,7 @@ def _parallel(hardware, **shape):
     verilog, job = _stridehd(model, hardware)
     modules = ["core", "control"] if "tables" in hardware else ["core"]
     return Preset(
-        "StrideHD parallel", verilog, [Bench(f"stridehd.{m}", job, 5_000) for m in modules]
+        "StrideHD parallel", verilog, [Bench(f"stridehd.{m}", job, 8_000) for m in modules]
     )
 
 
@@ -173,6 +173,7 @@ def _nnpe():
         Bench(f"nnpe.{module}", job(residual), 60_000)
         for module in ("instructions", "transfers", "sequencer")
     ]
+    benches.append(Bench("nnpe.pool_limit", job(residual), 1_100_000))
     return Preset("NNPE", to_verilog(NnpeCore(TINY), top=TOP).text, benches)
 
 
@@ -191,7 +192,7 @@ def _system():
     model = VideoModel(spec=VideoSpec(**spec))
     (verilog,) = video_rtl.generate(model, {}, top=TOP).verilog.values()
     job = system_job(model)
-    benches = [Bench("hydrate.interconnect", job, 30_000), Bench("hydrate.core", job, 70_000)]
+    benches = [Bench("hydrate.interconnect", job, 40_000), Bench("hydrate.core", job, 70_000)]
     return Preset("System", verilog, benches, GATEABLE)
 
 

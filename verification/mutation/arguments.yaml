@@ -32,6 +32,9 @@ hd:
     22 features in 8 lanes it moves down by 8 bits twice in between. A wrong bit gets no lower than
     bit 20, and the lanes read bits 0 to 7.
 nnpe:
+  const1 lstm_cell.$56$and A[0]: >-
+    The cell waits for its six answers to have begun and ended. They begin after five cycles, so
+    always before the wait does.
   cnot1 mover.$27$mux B[10] by bit 19: >-
     This is a STORE's source. A read takes only the nine bits that a buffer has, and only a write's
     place can be a fault.
@@ -55,3 +58,15 @@ system:
     Slot 1 of the arbiter's order is written in every cycle before its request is taken, in place of
     that cycle; the turn is the same in both. That harms only a full queue, of four bursts for each
     master, and the streamer's longest read has two.
+  const1 arbiter.read_data_0.w_rdy$ne Y[0]: >-
+    The queue holds all the bursts that its master may have open, so no beat comes when it is full.
+  const0 streamer.dma.writes.left$sdffe Q[8]: &two_bursts >-
+    The streamer always writes 72 beats from a multiple of 8, so in two bursts. `left` is 71, then 7
+    more than a multiple of 8 below 64, and its value after that is not used. The fault changes none
+    of these.
+  const0 streamer.dma.writes.$18[23:0]$add A[7]: *two_bursts
+  cnot0 streamer.dma.writes.left$sdffe Q[0] by bit 1: *two_bursts
+  cnot1 $auto$pmuxtree.cc:65:recursive_mux_generator$26188 B[12] by bit 20: *two_bursts
+  cnot0 streamer.dma.writes.left$sdffe D[11] by bit 17: >-
+    Of the streamer's two bursts, the first never holds all 72 beats, whatever bit 11 is. The same
+    fault clears that bit again before the second.

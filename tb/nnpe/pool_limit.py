@@ -1,0 +1,18 @@
+"""The largest window that an instruction can ask for: a million cycles, in which Python sleeps."""
+
+from typing import Any
+
+import cocotb
+
+from hdforge.spec.nnpe_isa import ENCODINGS, Opcode
+from hdforge.tb.nnpe.bench import EngineBench
+from hdforge.tb.nnpe.edges import EdgeProgram
+
+
+@cocotb.test(timeout_time=20, timeout_unit="ms")
+async def sums_the_largest_window(dut: Any) -> None:
+    bench = await EngineBench(dut, stalls=0).started()
+    program = EdgeProgram(bench.engine, granules=96)
+    taps = {name: 1 << ENCODINGS[name].bits for name in ("x_taps", "y_taps")}
+    program.edge(Opcode.POOL, tiles=1, pad=255, maximum=0, pool_shift=0, **taps)
+    await bench.check_program(program)
