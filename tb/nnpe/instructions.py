@@ -124,8 +124,10 @@ async def comes_back_from_far_outside_the_source(dut: Any) -> None:
         for step in (most, noise, most - noise):
             program.sweep(Opcode.CONV, **plain | {loop: 2, stride: step, start: -step})
         # Only the last pixel's result is kept, so it shows whether the loop was counted right.
-        counts = [random.randrange(1 << bit, 2 << bit) for bit in range(2, 8)]
-        counts = counts[:4] if loop == "tiles" else [*counts, 1 << ENCODINGS[loop].bits]
+        # In an odd count, a fault that flips a bit at each step does not undo itself.
+        counts = [random.randrange(8, 64) for _ in range(7)]
+        if loop != "tiles":
+            counts[3:] = [(1 << ENCODINGS[loop].bits) - less for less in (0, 1)]
         for count in counts:
             step = min(most, (1 << PLACE_BITS - 1) // count) - random.randrange(16)
             steps = {f"{role}_{axis}_step": 0 for role in ("target", "residual") for axis in "xy"}

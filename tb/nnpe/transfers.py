@@ -8,7 +8,7 @@ import cocotb
 from cocotb.triggers import FallingEdge
 
 from hdforge.compiler.cycles import cost_of
-from hdforge.spec.nnpe_engine import ADDRESS_BITS, Register
+from hdforge.spec.nnpe_engine import ADDRESS_BITS, BURST_BEATS, Register
 from hdforge.spec.nnpe_isa import ENCODINGS, INSTRUCTION_BYTES, Opcode
 from hdforge.tb.clocking import reset
 from hdforge.tb.common.cover import high
@@ -38,7 +38,7 @@ async def counts_the_beats_of_long_moves(dut: Any) -> None:
     program.store(0, 0, _FEW_GRANULES)
     check, load, *_, store = program.instructions
     for at in (1, -1):
-        program.instructions[at] = replace(program.instructions[at], beats=1500)
+        program.instructions[at] = replace(program.instructions[at], beats=2047)
     await bench.check_program(program)
 
     # Those too long to wait for must at least not end at once.
@@ -58,11 +58,10 @@ async def counts_the_beats_of_long_moves(dut: Any) -> None:
 @cocotb.test(**TIMEOUT)
 async def works_anywhere_in_the_address_space(dut: Any) -> None:
     bench = await EngineBench(dut, stalls=0).started()
-    program = RawProgram(bench.engine, granules=_FEW_GRANULES)
-    program.store(0, 0, _FEW_GRANULES)
-    check, load, *_, store = program.instructions
-    # Each takes two bursts or more.
-    program.instructions = [check, replace(load, beats=66), replace(store, beats=66)]
+    granules = (BURST_BEATS + 2) * bench.engine.bus_granules
+    program = RawProgram(bench.engine, granules=granules)
+    program.store(0, 0, granules)
+    del program.instructions[2:-1]
     for _ in range(12):
         bench.move_memory(random.randrange(0, 2**ADDRESS_BITS - MEMORY_BYTES, 0x1000))
         await bench.check_program(program)

@@ -8,7 +8,13 @@ from presets import PRESETS
 from hdforge.tools import SIMULATORS
 
 # Too many cycles for Icarus in every run.
-LONG = {"nnpe.instructions", "nnpe.transfers", "hydrate.interconnect", "hydrate.core"}
+LONG = {
+    "nnpe.instructions",
+    "nnpe.transfers",
+    "nnpe.pool_limit",
+    "hydrate.interconnect",
+    "hydrate.core",
+}
 
 
 @pytest.mark.parametrize(
