@@ -63,6 +63,17 @@ async def runs_random_instructions(dut: Any) -> None:
 
 
 @cocotb.test(**TIMEOUT)
+async def reaches_all_over_its_buffers(dut: Any) -> None:
+    bench = await EngineBench(dut, stalls=0).started()
+    program = RawProgram(bench.engine, granules=bench.engine.buffer_granules)
+    for opcode in (Opcode.CONV, Opcode.POOL) * 12:
+        program.sweep(opcode, **program.spread())
+    for _ in range(12):
+        program.cell(random.randrange(BUFFERS), random.randrange(1, 8))
+    await _check(bench, program)
+
+
+@cocotb.test(**TIMEOUT)
 async def gets_the_last_bit_of_every_sum_right(dut: Any) -> None:
     bench = await EngineBench(dut, stalls=0).started()
     program = EdgeProgram(bench.engine, granules=bench.engine.buffer_granules // 2)
@@ -133,6 +144,9 @@ async def comes_back_from_far_outside_the_source(dut: Any) -> None:
             steps = {f"{role}_{axis}_step": 0 for role in ("target", "residual") for axis in "xy"}
             far = {"tiles": 1, "pad": 0} | {loop: count, stride: step, start: step - step * count}
             program.sweep(Opcode.CONV if loop == "tiles" else Opcode.POOL, **plain | steps | far)
+    for count in (1023, random.randrange(256, 512)):
+        far = {"vectors": count, "x_start": (1 - count) * bench.engine.vector_granules, "pad": 0}
+        program.sweep(Opcode.CONV, tiles=1, weight_bits=2, **plain | far)
     for bit in range(6, PLACE_BITS - 1):
         program.sweep(Opcode.POOL, **plain | {"extent": 1 << bit, "row": 1 << bit, "y_start": 3})
         start = random.choice(("x_start", "y_start"))

@@ -86,6 +86,20 @@ class RawProgram:
         self.store(op.target_buffer, op.target, written)
         return op
 
+    def spread(self) -> dict[str, int]:
+        """Fields that scatter a sweep's reads and writes over the whole of the buffers."""
+        below, granules = self._below, self._granules
+        row = 8 + below(granules // (1 + below(4)) - 8)
+        rows = 1 + below(granules // row)
+        fields = {"row": row, "extent": row * rows, "source": below(granules - row * rows + 1)}
+        fields |= {"y_start": row * below(rows), "x_start": below(row) - 3}
+        fields |= {name: row * below(2) for name in ("y_step", "y_tap_step")}
+        fields |= {name: below(row // 2) for name in ("x_step", "x_tap_step")}
+        for role in ("target", "residual"):
+            x_step = 4 * self._engine.tile_granules + below(granules // 4)
+            fields |= {f"{role}_x_step": x_step, f"{role}_y_step": 2 * x_step + below(32)}
+        return fields
+
     def _below(self, limit: int) -> int:
         return int(self._rng.integers(limit))
 

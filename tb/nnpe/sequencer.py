@@ -3,6 +3,7 @@
 The network has a CONV of several pixels and words, with a residual.
 """
 
+import random
 from dataclasses import replace
 from typing import Any
 
@@ -25,10 +26,11 @@ from hdforge.tb.common.registers import (
     write_word,
 )
 from hdforge.tb.common.resets import reset_moments, wait_to_reset
+from hdforge.tb.job import is_thorough
 from hdforge.tb.nnpe.bench import EngineBench
 
 _PROGRAM, _DATA = 0x10_0000, 0x20_0000
-_LONG_WAIT = 1 << 14
+_LONG_WAIT = 1 << 15
 _CYCLES_TO_FIRST_FETCH = _CYCLES_TO_INTERRUPT = 3
 
 COVER = CoverPoints(
@@ -185,11 +187,11 @@ async def counts_cycles_and_stalls(dut: Any) -> None:
     await check_resets_in_accesses(bench, {Register.DATA: 0})
     await check_turns(bench, Register.DATA)
     counts = []
-    for wait in (_LONG_WAIT, 10):
+    for wait in (10, *(random.randrange(10, _LONG_WAIT) for _ in range(12 * is_thorough() + 1))):
         bench.memory.slow[weights] = wait
         timing = cocotb.start_soon(time_run())
         await _outcome(bench, bench.program.image)
         cycles, stalls = [await read_word(bench, at) for at in (Register.CYCLES, Register.STALLS)]
         assert cycles == await timing + _CYCLES_TO_FIRST_FETCH and wait < stalls < cycles
         counts.append((cycles - wait, stalls - wait))
-    assert counts[0] == counts[1]
+    assert len(set(counts)) == 1

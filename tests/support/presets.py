@@ -168,12 +168,14 @@ def _nnpe():
     start = residual.conv(4, Window(), (2, 2))
     residual.conv(9, Window(), (2, 2))
     residual.conv(4, Window(), (2, 2), residual=start)
+    limits = {
+        "instructions": 60_000,
+        "transfers": 60_000,
+        "sequencer": 400_000,
+        "pool_limit": 1_100_000,
+    }
     benches = [Bench("nnpe.core", job(every_kind), 6_000)]
-    benches += [
-        Bench(f"nnpe.{module}", job(residual), 60_000)
-        for module in ("instructions", "transfers", "sequencer")
-    ]
-    benches.append(Bench("nnpe.pool_limit", job(residual), 1_100_000))
+    benches += [Bench(f"nnpe.{module}", job(residual), limit) for module, limit in limits.items()]
     return Preset("NNPE", to_verilog(NnpeCore(TINY), top=TOP).text, benches)
 
 

@@ -32,6 +32,13 @@ hd:
     22 features in 8 lanes it moves down by 8 bits twice in between. A wrong bit gets no lower than
     bit 20, and the lanes read bits 0 to 7.
 nnpe:
+  const0 sequencer.counter[31:6]$sdffe Q[22]: >-
+    This is bit 28 of the instruction's address. A program has at most 500,000 instructions, or 2^25
+    bytes.
+  cnot1 parameter_buffers.words_left$dffe Q[3] by bit 19: >-
+    It takes a CONV of over 2^19 words, but one output's window must fit a buffer, which has 128.
+  cnot1 lstm_cell.place$sdffe Q[9] by bit 13: >-
+    Only a CELL whose planes lie outside the buffers has a place with bit 13.
   const1 lstm_cell.$56$and A[0]: >-
     The cell waits for its six answers to have begun and ended. They begin after five cycles, so
     always before the wait does.
@@ -70,3 +77,14 @@ system:
   cnot0 streamer.dma.writes.left$sdffe D[11] by bit 17: >-
     Of the streamer's two bursts, the first never holds all 72 beats, whatever bit 11 is. The same
     fault clears that bit again before the second.
+  cnot1 streamer.complete$sdff Q[2] by bit 6: >-
+    This counts the whole bursts that wait to be announced. A command writes only two.
+  const1 arbiter.$6$and A[0]: >-
+    The turn also moves on when it is open and its master asks for nothing. A turn opens only for a
+    request, and a master holds ARVALID until that is taken.
+  const1 streamer.$46$eq Y[0]: >-
+    Every byte also goes to the beat's last lane, whose own byte comes last. Only in the image's final
+    beat is it left there, past the image's end, where the bytes are undefined.
+  const1 $auto$simple.cc:231:make_patterns_logic$25246 A[0]: >-
+    A vector's padding also clears TLAST. A byte is taken only while TVALID is low, and padding does
+    not raise it.
