@@ -6,13 +6,12 @@ from functools import partial
 from itertools import count
 
 import cocotb
-from cocotb.triggers import ClockCycles, FallingEdge
+from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge
 from cocotbext import axi
 
 from hdforge.spec.registers import WORD_BITS, WORD_BYTES, Identity
 from hdforge.tb.clocking import reset
 from hdforge.tb.common.axi import LiteBench
-from hdforge.tb.common.resets import wait_to_reset
 
 
 async def read_word(bench: LiteBench, address: int) -> int:
@@ -125,7 +124,7 @@ async def check_resets_in_accesses(bench: LiteBench, words: Mapping[int, int]) -
     for access in (partial(bench.master.read, Identity.KIND, WORD_BYTES), *accesses):
         for cycles in count(1):
             task = cocotb.start_soon(access())
-            await wait_to_reset(dut, cycles)
+            await ClockCycles(dut.aclk, cycles)
             if task.done():
                 break
             await reset(dut)
@@ -133,3 +132,16 @@ async def check_resets_in_accesses(bench: LiteBench, words: Mapping[int, int]) -
                 assert dut.s_axil_bvalid.value == dut.s_axil_rvalid.value == 0
                 await FallingEdge(dut.aclk)
     assert await read_word(bench, Identity.KIND) == kind
+
+
+async def check_held_read(bench: LiteBench, address: int, *, cycles: int) -> None:
+    """A register that changes in the next `cycles` leaves a read's waiting answer as it was."""
+    dut, answers = bench.dut, bench.master.read_if.r_channel
+    answers.pause = True
+    reading = cocotb.start_soon(read_word(bench, address))
+    await RisingEdge(dut.s_axil_rvalid)
+    await FallingEdge(dut.aclk)
+    first = int(dut.s_axil_rdata.value)
+    await ClockCycles(dut.aclk, cycles)
+    answers.pause = False
+    assert await reading == first != await read_word(bench, address)

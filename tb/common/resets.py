@@ -1,9 +1,6 @@
-"""Resets with work under way."""
+"""When to reset a core that has work under way."""
 
 import random
-from typing import Any
-
-from cocotb.triggers import ClockCycles, FallingEdge
 
 from hdforge.tb.job import is_thorough
 
@@ -15,8 +12,3 @@ def reset_moments(cycles: int, *, few: int, thorough: int | None = None) -> list
     """
     count = (thorough or cycles) if is_thorough() else few
     return random.sample(range(1, cycles + 1), min(count, cycles))
-
-
-async def wait_to_reset(dut: Any, cycles: int) -> None:
-    await ClockCycles(dut.aclk, cycles)
-    await FallingEdge(dut.aclk)

@@ -13,8 +13,9 @@ from hdforge.driver.hd import HdDriver, decode_result, encode_result
 from hdforge.golden.hd.classifier import Classifier
 from hdforge.golden.hd.encoder import Encoder
 from hdforge.spec.hd import HdModel, Match
-from hdforge.spec.hd_core import Flag
+from hdforge.spec.hd_core import Fault, Flag, Mode, Register
 from hdforge.tb.common.axi import AxiBench
+from hdforge.tb.common.registers import write_word
 from hdforge.tb.hd.block import corner_frames, load_spec
 
 
@@ -46,6 +47,11 @@ class CoreBench(AxiBench):
         """Make one call of the driver and of the golden model."""
         await self.drive(call, *arguments)
         getattr(self.golden, call)(*arguments)
+
+    async def command(self, mode: Mode, label: int = 0) -> Fault:
+        """Behind the driver's back."""
+        await write_word(self, Register.COMMAND, label << 8 | mode)
+        return Fault((await self.drive("status"))["fault"])
 
     async def _serve_interrupts(self) -> None:
         while True:

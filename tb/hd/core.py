@@ -1,6 +1,5 @@
 """Inference through the core's AXI ports."""
 
-import random
 from itertools import pairwise
 from typing import Any
 
@@ -15,7 +14,7 @@ from hdforge.tb.clocking import PERIOD_NS, reset
 from hdforge.tb.common.cover import CoverPoints, waits
 from hdforge.tb.common.flow import TIMEOUT
 from hdforge.tb.common.registers import write_word
-from hdforge.tb.common.resets import reset_moments, wait_to_reset
+from hdforge.tb.common.resets import reset_moments
 from hdforge.tb.common.words import generator
 from hdforge.tb.hd.bench import CoreBench
 from hdforge.tb.hd.block import corner_frames
@@ -136,13 +135,14 @@ async def flags_frames_of_the_wrong_length(dut: Any) -> None:
 @cocotb.test(**TIMEOUT)
 async def survives_a_reset_at_any_cycle(dut: Any) -> None:
     bench = await CoreBench(dut, back_pressure=0.3).started()
-    for cycles in reset_moments(bench.spec.beats + latency_cycles(bench.spec) + 20, few=4):
-        learning = random.random() < 0.5
+    whole = bench.spec.beats + latency_cycles(bench.spec) + 20
+    for turn, cycles in enumerate([whole + 50, *reset_moments(whole, few=3)]):
+        learning = turn % 2 == 0
         if learning:
             await write_word(bench, Register.COMMAND, Mode.NEW)
         bench.send(corner_frames(bench.spec, 4)[1:])
-        await wait_to_reset(dut, cycles)
-        COVER.note("a reset while learning", learning)
+        await ClockCycles(dut.aclk, cycles)
+        COVER.note("a reset while learning", learning and not bench.sink.empty())
         bench.source.clear()
         await reset(dut)
         bench.sink.clear()

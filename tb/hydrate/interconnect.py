@@ -1,41 +1,37 @@
 """What only the system has: its registers, the streamer, and the sharing of the two buses."""
 
-import random
 from dataclasses import replace
 from types import SimpleNamespace
-from typing import Any, Self
+from typing import Any
 
 import cocotb
 import numpy as np
 from cocotb.triggers import ClockCycles
 
-from hdforge.compiler.system import lay_out_system
-from hdforge.driver.hd import HdDriver, encode_result
+from hdforge.driver.hd import HdDriver
 from hdforge.golden.hd.classifier import Classifier
 from hdforge.golden.hd.encoder import Encoder
-from hdforge.golden.hydrate.preprocessor import preprocess
 from hdforge.golden.nnpe.engine import Nnpe
 from hdforge.spec import nnpe_engine
-from hdforge.spec.hd import Match
-from hdforge.spec.hd_core import HdHardware
 from hdforge.spec.nnpe_engine import BASE_ALIGNMENT, Control, Status
 from hdforge.spec.registers import WORD_BITS, WORD_BYTES
-from hdforge.spec.system import WINDOW_BITS, Command, Register, Source, SystemSpec, Window
+from hdforge.spec.system import WINDOW_BITS, Command, Register, Source, Window
 from hdforge.tb.clocking import reset
 from hdforge.tb.common.cover import CoverPoints, high
 from hdforge.tb.common.flow import TIMEOUT
 from hdforge.tb.common.registers import (
     as_bytes,
     check_decoding,
+    check_held_read,
     check_register,
     check_resets_in_accesses,
     check_turns,
     read_word,
     write_word,
 )
-from hdforge.tb.common.resets import reset_moments, wait_to_reset
+from hdforge.tb.common.resets import reset_moments
 from hdforge.tb.common.words import generator
-from hdforge.tb.nnpe.bench import MemoryBench
+from hdforge.tb.hydrate.bench import SystemBench
 from hdforge.tb.nnpe.programs import RawProgram
 
 COVER = CoverPoints(
@@ -49,52 +45,6 @@ reaches_every_cover_point = COVER.closing_test()
 _CYCLES_TO_A_RESULT = 400
 _CYCLES_TO_INTERRUPT = 3
 _ENGINES = (Window.BACKBONE, Window.HEAD)
-
-
-class SystemBench(MemoryBench):
-    async def started(self) -> Self:
-        self.model = self.job.model
-        self.spec = SystemSpec.of(self.model, lay_out_system(self.model.spec), HdHardware())
-        return await super().started()
-
-    async def load_table(self) -> None:
-        self.table = generator().integers(0, 256, (self.spec.image.shape.channels, 256), np.uint8)
-        await self.host(lambda: self.write(Register.TABLE, self.table.ravel()))
-
-    def place(self, contents: bytes) -> int:
-        self.allocate(BASE_ALIGNMENT * random.randrange(1, 64))
-        address = self.allocate(len(contents))
-        self.write_memory(address, contents)
-        return address
-
-    async def command(self, command: Command, source: int, target: int = 0) -> None:
-        for register, word in {Register.SOURCE: source, Register.TARGET: target}.items():
-            await write_word(self, register, word)
-        await write_word(self, Register.COMMAND, command)
-
-    async def wait_for(self, source: Source) -> int:
-        """PENDING, once `source` has raised the interrupt."""
-        await write_word(self, Register.ENABLE, source)
-        await ClockCycles(self.dut.aclk, 2)
-        await self.interrupt()
-        pending = await read_word(self, Register.PENDING)
-        assert pending & source
-        return pending
-
-    async def check_result(self, match: Match) -> None:
-        words = await self.host(lambda: self.read(Register.RESULT, 5))
-        assert (words[:-1].tobytes(), words[-1]) == encode_result(match)
-
-    async def check_preprocessor(self) -> None:
-        image = replace(self.spec.image, zero=random.randrange(256))
-        pixels = generator().integers(0, 256, image.shape, np.uint8)
-        expected = image.pack(preprocess(pixels, self.table)[None]).tobytes()
-        target = self.place(bytes(image.size))
-        await write_word(self, Register.PAD, image.zero)
-        await self.command(Command.PREPROCESS, self.place(pixels.tobytes()), target)
-        assert not await self.wait_for(Source.STREAMER) & Source.BUS_ERROR
-        assert self.read_memory(target, image.size) == expected
-        COVER.note("an image is padded to whole folds", any(np.mod(image.shape[:2], image.fold)))
 
 
 @cocotb.test(**TIMEOUT)
@@ -160,6 +110,8 @@ async def three_masters_share_the_memory(dut: Any, stalls: float, base: int) -> 
         await bench.check_preprocessor()
         pending = await read_word(bench, Register.PENDING) & engines
         COVER.note("all three masters are busy at once", not pending)
+    layout = bench.spec.image
+    COVER.note("an image is padded to whole folds", any(np.mod(layout.shape[:2], layout.fold)))
     for window, data, contents in runs:
         await bench.wait_for(Source[window.name])
         status = await read_word(bench, bench.spec.base(window) + nnpe_engine.Register.STATUS)
@@ -203,7 +155,7 @@ async def reports_bus_errors_and_survives_resets(dut: Any) -> None:
 
     for cycles in reset_moments(3 * bench.spec.image.size, few=3, thorough=8):
         await bench.command(Command.PREPROCESS, source, target)
-        await wait_to_reset(dut, cycles)
+        await ClockCycles(dut.aclk, cycles)
         COVER.note("a reset while the streamer is busy", dut.irq.value == 0)
         await reset(dut)
         assert not any(await bench.host(lambda: bench.read(Register.PENDING, 5)))
@@ -220,6 +172,8 @@ async def interrupts_as_soon_as_an_image_is_written(dut: Any) -> None:
         bench.memory.slow[source] = wait
         await bench.command(Command.PREPROCESS, source, target)
         assert await bench.cycles_to_interrupt(after=dut.m_axi_bvalid) == _CYCLES_TO_INTERRUPT
+    await bench.command(Command.PREPROCESS, source, target)
+    await check_held_read(bench, Register.PENDING, cycles=4 * bench.spec.image.size)
 
 
 @cocotb.test(**TIMEOUT)

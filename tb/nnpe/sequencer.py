@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import cocotb
-from cocotb.triggers import RisingEdge
+from cocotb.triggers import ClockCycles, RisingEdge
 from cocotb.utils import get_sim_time
 
 from hdforge.spec.nnpe_engine import BASE_ALIGNMENT, BUFFERS, Control, Register, Status
@@ -19,13 +19,14 @@ from hdforge.tb.common.cover import CoverPoints
 from hdforge.tb.common.flow import TIMEOUT
 from hdforge.tb.common.registers import (
     check_decoding,
+    check_held_read,
     check_register,
     check_resets_in_accesses,
     check_turns,
     read_word,
     write_word,
 )
-from hdforge.tb.common.resets import reset_moments, wait_to_reset
+from hdforge.tb.common.resets import reset_moments
 from hdforge.tb.job import is_thorough
 from hdforge.tb.nnpe.bench import EngineBench
 
@@ -144,7 +145,7 @@ async def refuses_writes_while_busy_and_survives_resets(dut: Any) -> None:
     for cycles in reset_moments(length, few=2, thorough=30):
         await bench.launch(bench.program.image, _PROGRAM, _DATA)
         assert await bench.refuses_write(Register.PROGRAM)
-        await wait_to_reset(dut, cycles)
+        await ClockCycles(dut.aclk, cycles)
         COVER.note("a reset while busy", dut.irq.value == 0)
         await reset(dut)
         assert await read_word(bench, Register.STATUS) == Status.IDLE
@@ -186,6 +187,9 @@ async def counts_cycles_and_stalls(dut: Any) -> None:
 
     await check_resets_in_accesses(bench, {Register.DATA: 0})
     await check_turns(bench, Register.DATA)
+    await bench.launch(bench.program.image, _PROGRAM, _DATA)
+    await check_held_read(bench, Register.CYCLES, cycles=20)
+    await bench.interrupt()
     counts = []
     for wait in (10, *(random.randrange(10, _LONG_WAIT) for _ in range(12 * is_thorough() + 1))):
         bench.memory.slow[weights] = wait

@@ -18,7 +18,6 @@ from hdforge.tb.common.registers import (
     check_register,
     check_resets_in_accesses,
     check_turns,
-    read_word,
     write_word,
 )
 from hdforge.tb.stridehd.core import CoreBench
@@ -98,8 +97,12 @@ async def keeps_its_tables_through_a_reset_in_an_access(dut: Any) -> None:
     await bench.load(ones)
     await write_word(bench, Register.RUN, 0)
     last = spec.table_base + (spec.table_words - 1) * WORD_BYTES
-    await check_resets_in_accesses(bench, {last: await read_word(bench, last)})
-    assert (await bench.host(lambda: StrideDriver(bench, ones).read_tables())).all()
+    # Any other word that this reaches is spoilt.
+    await write_word(bench, last, 0)
+    driver = await bench.host(lambda: StrideDriver(bench, ones))
+    before = await bench.host(driver.read_tables)
+    await check_resets_in_accesses(bench, {last: 0})
+    assert np.array_equal(await bench.host(driver.read_tables), before)
 
 
 @cocotb.test(**TIMEOUT)

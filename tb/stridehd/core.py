@@ -18,7 +18,7 @@ from hdforge.tb.clocking import PERIOD_NS, reset
 from hdforge.tb.common.axi import AxiBench
 from hdforge.tb.common.cover import CoverPoints, high, waits
 from hdforge.tb.common.flow import TIMEOUT
-from hdforge.tb.common.resets import reset_moments, wait_to_reset
+from hdforge.tb.common.resets import reset_moments
 from hdforge.tb.job import Job, is_thorough
 from hdforge.tb.stridehd.stimulus import (
     climbing_images,
@@ -72,6 +72,16 @@ class CoreBench(AxiBench):
             spare = [0] * (self.spec.result_bytes * 8 // FIELD_BITS - 1 - len(scores))
             assert (decode_result(data), flagged) == ((label, scores + spare), 0)
 
+    async def measure_latency(self) -> int:
+        """Cycles from an image's last beat to its result. The bench must not pause."""
+        dut = self.dut
+        self.send(corner_images(self.model, 3)[2:])
+        while not high(dut.s_axis_tvalid, dut.s_axis_tready, dut.s_axis_tlast):
+            await RisingEdge(dut.aclk)
+        last_beat = get_sim_time()
+        answered = (await self.sink.recv()).sim_time_end
+        return (answered - last_beat) // get_sim_steps(PERIOD_NS, "ns")
+
     async def check(self, count: int) -> None:
         await self.check_images(corner_images(self.model, count))
 
@@ -116,12 +126,7 @@ async def sustains_full_rate(dut: Any) -> None:
 @cocotb.test(**TIMEOUT)
 async def answers_after_the_stated_latency(dut: Any) -> None:
     bench = await CoreBench(dut).started()
-    bench.send(corner_images(bench.model, 3)[2:])
-    while not high(dut.s_axis_tvalid, dut.s_axis_tready, dut.s_axis_tlast):
-        await RisingEdge(dut.aclk)
-    last_beat = get_sim_time()
-    answered = (await bench.sink.recv()).sim_time_end
-    assert answered - last_beat == bench.latency * get_sim_steps(PERIOD_NS, "ns")
+    assert await bench.measure_latency() == bench.latency
 
 
 @cocotb.test(**TIMEOUT)
@@ -154,6 +159,12 @@ async def holds_back_a_flood_of_single_beats(dut: Any) -> None:
             assert await bench.receive() == (bytes(bench.spec.result_bytes), 1)
         await bench.expect_silence(10)
         await bench.check(3)
+    # Nor does one spoil the frame just before it.
+    for image in corner_images(bench.model, 30 if is_thorough() else 4)[2:, None]:
+        bench.send(image)
+        bench.source.send_nowait(random.randbytes(min(bench.spec.beat_bytes, size - 1) or 2))
+        await bench.expect(image)
+        assert await bench.receive() == (bytes(bench.spec.result_bytes), 1)
 
 
 @cocotb.test(**TIMEOUT)
@@ -193,7 +204,7 @@ async def survives_a_reset_at_any_cycle(dut: Any) -> None:
     bench = await CoreBench(dut, back_pressure=0.3).started()
     for cycles in reset_moments(2 * bench.spec.beats + bench.latency, few=12):
         bench.send(corner_images(bench.model, 3)[::-1])
-        await wait_to_reset(dut, cycles)
+        await ClockCycles(dut.aclk, cycles)
         COVER.note("a reset while a result is owed", bench.sink.count() < 3 - bench.source.count())
         bench.source.clear()
         await reset(dut)

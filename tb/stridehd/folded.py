@@ -20,12 +20,14 @@ from hdforge.tb.common.cover import CoverPoints
 from hdforge.tb.common.flow import TIMEOUT
 from hdforge.tb.common.registers import (
     check_decoding,
+    check_held_read,
     check_register,
     check_resets_in_accesses,
     check_turns,
     read_word,
     write_word,
 )
+from hdforge.tb.job import is_thorough
 from hdforge.tb.stridehd.core import CoreBench
 from hdforge.tb.stridehd.stimulus import corner_images, threshold_images
 
@@ -72,6 +74,16 @@ async def runs_each_model_that_fits(dut: Any) -> None:
 
 
 @cocotb.test(**TIMEOUT)
+async def takes_the_scheduled_cycles_with_each_model(dut: Any) -> None:
+    bench, depths = await CoreBench(dut).started(), set()
+    assert isinstance(bench.spec, FoldedCoreSpec)
+    for model in _models("fits_*.hdm")[:: 1 if is_thorough() else 8]:
+        await bench.load(model)
+        depths.add(await bench.measure_latency() - Schedule(model, bench.spec.capacity).cycles)
+    assert len(depths) == 1
+
+
+@cocotb.test(**TIMEOUT)
 async def takes_no_pixels_until_it_is_loaded(dut: Any) -> None:
     bench = CoreBench(dut)
     await bench.start()
@@ -93,6 +105,9 @@ async def stops_between_frames(dut: Any) -> None:
         await ClockCycles(dut.aclk, random.randrange(1, bench.spec.beats))
         await bench.host(driver.load)
     await bench.expect(images)
+    bench.send(images[:1])
+    await bench.source.wait()
+    await check_held_read(bench, Register.BUSY, cycles=bench.latency)
 
 
 @cocotb.test(**TIMEOUT)

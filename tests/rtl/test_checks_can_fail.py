@@ -1,5 +1,6 @@
 """The measurements of mutation and coverage, on a design small enough to know by heart."""
 
+import re
 import sys
 from collections import Counter
 from dataclasses import replace
@@ -16,6 +17,8 @@ sys.path.append(str(Path(__file__).parents[2]))
 from verification import coverage
 from verification.mutation import __main__ as mutation
 from verification.mutation.campaign import Fate, run_campaign
+from verification.mutation.equivalence import prove_equivalent
+from verification.mutation.netlist import inject
 
 # The bench never looks at `unseen`, and nothing shows the top bit of `spare`.
 COUNTER = """
@@ -32,6 +35,15 @@ module dut(input aclk, aresetn, i_valid, input [1:0] i_payload,
 endmodule
 """
 MUTANTS = 12
+# The high byte has no strobe, and the inner core ignores the high bit of `pair`.
+WRITER = """
+module inner(input [1:0] pair, output first); assign first = pair[0]; endmodule
+module dut(input aclk, aresetn, input [15:0] word, input [1:0] pair, output first,
+           output m_axi_wvalid, output [15:0] m_axi_wdata, output [1:0] m_axi_wstrb);
+  assign {m_axi_wvalid, m_axi_wstrb, m_axi_wdata} = {3'b101, ~word};
+  inner core(pair, first);
+endmodule
+"""
 
 
 def counter(extra="", latency=1):
@@ -65,6 +77,14 @@ def test_faults_that_the_bench_cannot_see_fail_the_run(known, capsys):
     fault = next(fault for fault in faults if fault.startswith("missed"))
     assert mutation.main(faults[fault].split()[3:]) == 1
     assert capsys.readouterr().out.startswith(fault)
+
+
+def test_the_proof_overlooks_only_what_nothing_can_see(tmp_path):
+    preset = Preset("Writer", WRITER, [], inner_cores=("core",))
+    faults = inject(preset, count=40, seed=1, work=tmp_path).faults
+    unseen = {n for n, fault in faults.items() if re.search(r"[AY]\[([89]|1\d)|pair\[1", fault)}
+    assert {"pair" in faults[n] for n in unseen} == {True, False} and len(unseen) < len(faults)
+    assert prove_equivalent(faults, preset.inner_cores, work=tmp_path) == unseen
 
 
 def test_a_core_that_fails_its_bench_is_not_measured():

@@ -49,5 +49,6 @@ def test_inference(core, simulator, tmp_path):
 
 
 @pytest.mark.parametrize("core", ["even", "one-lane"])
-def test_learning(core, simulator, tmp_path):
-    assert run_on("sequencer", HdCore, core, simulator, tmp_path)
+@pytest.mark.parametrize("bench", ["sequencer", "registers"])
+def test_learning_and_registers(bench, core, simulator, tmp_path):
+    assert run_on(bench, HdCore, core, simulator, tmp_path)

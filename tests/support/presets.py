@@ -108,6 +108,7 @@ def _full_models():
     wide = full(height=6, width=6, rows=1, placements=grid, seed=3)
     colour = full(height=3, width=4, channels=3, pixel_bits=16, rows=1, placements=grid)
     dense = wide.tables | (np.random.default_rng(0).random(wide.tables.shape) < 0.8)
+    last_pixels = np.maximum(wide.taps, (0, 5, 2))
     halves = np.arange(wide.votes_for.size).reshape(wide.votes_for.shape) % 2
     return [
         deep,
@@ -119,6 +120,9 @@ def _full_models():
         *(full(height=6, width=6, rows=1, pool=pool, seed=4) for pool in ((4, 5), (5, 4), (6, 6))),
         full(height=6, width=6, rows=1, placements=[(0, 0), (5, 0), (0, 0)], seed=1),
         full(height=6, width=6, rows=1, seed=2),
+        # Class 0 wins without a single vote.
+        replace(wide, tables=wide.tables & False, votes_for=0 * wide.votes_for + 3),
+        _transparent(replace(wide, taps=last_pixels, placements=wide.placements[:1])),
         colour,
         _transparent(colour),
         _transparent(replace(colour, thresholds=0xFFFF - colour.thresholds)),
@@ -141,7 +145,7 @@ def _folded():
     models = {f"fits_{seed}": stridehd_models.random_model_within(ROOMY, seed) for seed in range(8)}
     models |= {f"fits_full_{at:02}": model for at, model in enumerate(_full_models())}
     models["too_large"] = stridehd_models.random_model(address_bits=4)
-    benches = [Bench("stridehd.folded", job, 120_000, models), Bench("stridehd.core", job, 30_000)]
+    benches = [Bench("stridehd.folded", job, 130_000, models), Bench("stridehd.core", job, 30_000)]
     return Preset("StrideHD folded", verilog, benches)
 
 
@@ -151,7 +155,13 @@ def _hd():
     verilog = to_verilog(HdCore(HdCoreSpec(model, HdHardware(**hardware))), top=TOP).text
     job = Job(model, {"set": hardware})
     return Preset(
-        "HD", verilog, [Bench("hd.core", job, 60_000), Bench("hd.sequencer", job, 60_000)]
+        "HD",
+        verilog,
+        [
+            Bench("hd.core", job, 60_000),
+            Bench("hd.sequencer", job, 60_000),
+            Bench("hd.registers", job, 60_000),
+        ],
     )
 
 

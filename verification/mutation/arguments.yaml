@@ -1,10 +1,11 @@
 # Mutants that are equivalent by argument, not by proof: for each preset, the fault and the reason.
 # The benches still run on these, and a run fails if one of them is caught.
-loadable:
-  inv control.bridge.bus__address$sdffe CLK[0]: >-
-    The address is taken half a cycle early. AXI holds it through that cycle, and nothing uses the
-    register before the next.
 folded:
+  const0 control.channels$dffe Q[0]: >-
+    The register holds one less than the channels, and an image has 1 or 3.
+  inv encoder.threshold_1_1$dffe CLK[0]: >-
+    The threshold is taken half a cycle early, from a strobe and a word that are both registers. It
+    has no reset, and is written only while no frame is under way.
   const0 sequencer.drain_left$sdffe Q[3]: >-
     The wheel starts at 8, the only value with this bit. Read as 0, that gives 15 next, which is
     read as 7, as it should be. The wheel's end is found by comparing with 1, which neither is.
@@ -57,10 +58,6 @@ nnpe:
     reads them only with a start pulse. The fetch's own pulse is over by then, the error leads to
     `flush`, and the next pulse comes from `fetch`, which writes both.
 system:
-  const1 streamer.preprocessor.band write[0]: >-
-    While a band fills, an extra write goes to the place that the next pixel will take. While it is
-    given out, to place 0, which is read once, in the cycle of the first such write. That read is
-    never late: a band has 52 bytes, so the last one before it starts no beat and did not wait.
   inv $memory\arbiter.order.storage$wren[1][0][0]$25582 B[0]: >-
     Slot 1 of the arbiter's order is written in every cycle before its request is taken, in place of
     that cycle; the turn is the same in both. That harms only a full queue, of four bursts for each

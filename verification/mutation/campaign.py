@@ -14,8 +14,9 @@ from hdforge.tb.runner import BenchError
 from verification.mutation.equivalence import prove_equivalent
 from verification.mutation.netlist import SELECT_FILE, Netlist, inject
 
-# How a bench or a driver objects to a core. Any other end of a test is the tools' own failure.
-_OBJECTIONS = {"AssertionError", "CheckError", "InputError"}
+# How a bench or a driver objects to a core; the last two come of a code or a class that does not
+# exist. Any other end of a test is the tools' own failure.
+_OBJECTIONS = {"AssertionError", "CheckError", "InputError", "ValueError", "IndexError"}
 
 
 class Fate(StrEnum):

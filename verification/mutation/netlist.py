@@ -17,6 +17,7 @@ SELECT, SELECT_BITS = "mutant", 16
 SELECT_FILE = "mutant.txt"
 MUTATED, MUTATED_FILE = "mutated", "mutated.il"
 MEMORIES = f"{TOP}_ram_*_1r {TOP}_rom_*_1r_*"
+_RAM = re.compile(rf"^module {TOP}_ram_\w+_1r\(.*?^endmodule", re.MULTILINE | re.DOTALL)
 _WAIVERS = (
     "WIDTH",
     "UNOPTFLAT",
@@ -73,7 +74,8 @@ def inject(preset: Preset, *, count: int, seed: int, work: Path) -> Netlist:
     ]
     run_yosys(commands, work=work, real_names={})
     waivers = "".join(f"/* verilator lint_off {each} */\n" for each in _WAIVERS)
-    verilog = waivers + (work / "mutated.v").read_text() + _top(read_ports(work / "ports.json"))
+    mutated = _RAM.sub(_spoil_collisions, (work / "mutated.v").read_text())
+    verilog = waivers + mutated + _top(read_ports(work / "ports.json"))
     return Netlist(verilog, dict(enumerate(map(_describe, drawn.splitlines()), 1)))
 
 
@@ -84,6 +86,13 @@ def write_ports(file: str) -> list[str]:
 
 def read_ports(path: Path) -> dict[str, Any]:
     return json.loads(path.read_bytes())["modules"][MUTATED]["ports"]
+
+
+def _spoil_collisions(ram: re.Match[str]) -> str:
+    """A macro may give anything for a word that is being written, so no mutant may rely on it."""
+    word = "storage[read_address_0]"
+    before, after = ram[0].split(word)
+    return f"{before}(write && write_address == read_address_0 ? ~{word} : {word}){after}"
 
 
 def _describe(command: str) -> str:
