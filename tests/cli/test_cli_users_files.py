@@ -14,7 +14,7 @@ import numpy as np
 import onnx
 import pytest
 from PIL import Image
-from videos import write_backbone
+from videos import texture, write_backbone, write_video
 
 import hdforge
 from hdforge import files
@@ -83,6 +83,37 @@ def test_accents_work_in_an_ascii_locale(tmp_path):
     locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}
     command = [Path(sys.executable).with_name("hdforge"), "eval", "m.hdm", "--data", "."]
     assert b"\\xe9t\\xe9" in subprocess.check_output(command, cwd=tmp_path, env=locale)
+
+
+@pytest.mark.parametrize("model", ["fashion-demo", "fashion-cnn", "fashion-video"])
+def test_predict_names_every_file_under_a_folder(tmp_path, model):
+    pictures = [texture(0, 28, 28)] * 12
+    suffix = ".mkv" if model == "fashion-video" else ".png"
+    paths = [tmp_path / (name + suffix) for name in ("loose", "new/a", "train/b/c", "val/d")]
+    for path in paths:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if suffix == ".mkv":
+            write_video(path, pictures)
+        else:
+            Image.fromarray(pictures[0]).save(path)
+    (tmp_path / "test").mkdir()
+    (tmp_path / "labels.csv").write_text("loose.png,1")
+    (tmp_path / "val/labels.csv").write_text("d.png,1")
+    assert hdforge.predict(model, tmp_path)["inputs"] == list(map(str, paths))
+
+
+def test_predict_says_when_it_reads_one_part(cli, caplog):
+    images = np.random.default_rng(0).integers(0, 256, (3, 28, 28), np.uint8)
+    np.savez("one.npz", x=images, y=[0, 1, 2])
+    np.savez("two.npz", x_train=images, x_test=images[:1])
+    for part in ("train", "t10k"):
+        header = np.array([0x803, *images.shape], ">u4")
+        Path(f"{part}-images-idx3-ubyte").write_bytes(header.tobytes() + images.tobytes())
+    assert cli("predict", "fashion-demo", "one.npz", "two.npz", ".").report["samples"] == 7
+    assert caplog.messages == [
+        "two.npz: only x_test was read",
+        ".: only t10k-images-idx3-ubyte was read",
+    ]
 
 
 def test_class_names_come_from_a_list_as_windows_saves_it(cli):

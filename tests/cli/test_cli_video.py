@@ -66,7 +66,8 @@ def test_eval_and_predict_find_the_classes(cli, trained):
     assert trained.model.spec.recurrent == (trained.preset == "lrcn")
     evaluated = cli("eval", trained.path, "--data", trained.data).report
     assert (evaluated["samples"], evaluated["accuracy"]) == (6, 1)
-    assert cli("predict", trained.path, trained.data).report["predictions"] == [0] * 3 + [1] * 3
+    predicted = cli("predict", trained.path, trained.data / "test").report
+    assert predicted["predictions"] == [0] * 3 + [1] * 3
     assert cli("info", trained.path).report["backbone_cycles"] > 0
 
 
@@ -89,15 +90,8 @@ def test_learn_adds_a_class_and_changes_no_other(cli, trained):
     assert learned.spec.hd.classes == (*spec.hd.classes, "new")
     assert np.array_equal(learned.spec.counters[:2], spec.counters)
     write_video(Path("unseen.mkv"), scene(99, frames=12, **NEW[trained.preset]))
-    assert cli("predict", "m.hdm", "unseen.mkv", trained.data).report["predictions"] == [
-        2,
-        0,
-        0,
-        0,
-        1,
-        1,
-        1,
-    ]
+    predicted = cli("predict", "m.hdm", "unseen.mkv", trained.data / "test").report
+    assert predicted["predictions"] == [2] + [0] * 3 + [1] * 3
 
     # An LSTM's outputs are learned for every window, and an MLP's once for each frame.
     features = Extractor.of(spec).all(sorted(new.iterdir()))

@@ -209,15 +209,3 @@ def test_a_dark_picture_is_scaled_like_the_others_beside_it(tmp_path):
         Image.fromarray(np.full((5, 7), value, np.uint16)).save(tmp_path / name / "a.png")
     unlabelled, _ = read_unlabelled_images([tmp_path], GREY_SPEC)
     assert np.array_equal(unlabelled, read_test_images(tmp_path, GREY_SPEC).x)
-
-
-@pytest.mark.parametrize(
-    ("files", "read"),
-    [("train/a/1 test/a/2 val/a/3", "2"), ("train/1 val/2", "2"), ("car/1 train/steam/2", "12")],
-)
-def test_unlabelled_images_are_the_test_part_of_a_divided_folder(tmp_path, files, read):
-    for name in files.split():
-        (tmp_path / name).parent.mkdir(parents=True)
-        save_plain(GREY[0], tmp_path / f"{name}.png")
-    _, names = read_unlabelled_images([tmp_path], GREY_SPEC)
-    assert "".join(Path(name).stem for name in names) == read

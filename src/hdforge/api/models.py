@@ -7,6 +7,8 @@ from typing import Any
 
 from hdforge import modelfile
 from hdforge.api.common import Location, Settings, verb
+from hdforge.data.dataset import locate
+from hdforge.data.parts import sole_source
 from hdforge.files import prepare_output
 from hdforge.flows.dispatch import (
     generate,
@@ -16,6 +18,7 @@ from hdforge.flows.dispatch import (
     software,
 )
 from hdforge.flows.requests import Report, TrainRequest
+from hdforge.progress import log
 from hdforge.shipped import shipped_models
 from hdforge.spec.config import read_yaml
 from hdforge.spec.model import Model
@@ -138,7 +141,11 @@ def predict(
     paths = [inputs] if isinstance(inputs, str | PathLike) else inputs
     require(not annotate or model.kind == "video", "--annotate needs a video model")
     options = {"annotate": Path(annotate)} if annotate else {}
-    return software(model.kind).predict(model, [Path(path) for path in paths], **options)
+    report: Report = software(model.kind).predict(model, [Path(path) for path in paths], **options)
+    for path in paths:
+        if model.kind != "video" and (source := sole_source(locate(path))):
+            log.warning("%s: only %s was read", path, source)
+    return report
 
 
 @verb

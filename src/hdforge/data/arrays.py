@@ -61,6 +61,12 @@ def samples_name(path: Path, part: Part) -> str:
         return _samples_key(archive, part, path)
 
 
+def sample_arrays(path: Path) -> list[str]:
+    """The arrays of an .npz that are named as samples; the first is read for the test part."""
+    with _open_npz(path) as archive:
+        return [f"x{suffix}" for suffix in _SUFFIXES["test"] if f"x{suffix}" in _members(archive)]
+
+
 def check_size(size: int, source: str) -> None:
     if size > MAX_BYTES:
         raise InputError(

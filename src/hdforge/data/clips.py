@@ -28,12 +28,12 @@ SUFFIXES = (
 )
 
 
-def clip_files(path: str | Path, part: Part = "test") -> list[Path]:
-    """A file, the videos in a folder, or those of one part of a data set."""
+def clip_files(path: str | Path, part: Part | None = "test") -> list[Path]:
+    """A file, or the videos in a folder: those of `part` if it is divided, or all for None."""
     path = locate(path)
     if not path.is_dir():
         return [path]
-    files = files_under(part_folder(path, part), SUFFIXES)
+    files = files_under(part_folder(path, part) if part else path, SUFFIXES)
     require(files, f"{path}: holds no videos ({', '.join(SUFFIXES)})")
     return files
 

@@ -48,11 +48,6 @@ def part_folder(folder: Path, part: Part) -> Path:
     return next(parts[name] for name in order if name in parts)
 
 
-def is_divided(folder: Path) -> bool:
-    """Beyond doubt: a lone train/ may be a class."""
-    return len(_parts(folder)) > 1
-
-
 def named_part(folder: Path, part: Part) -> Path | None:
     """The folder inside `folder` that has one of the names for `part`, whatever it holds."""
     parts = _parts(folder)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hdforge.data.arrays import check_size, read_labelled_arrays, read_unlabelled_array
 from hdforge.data.dataset import Labelled, Part, locate
-from hdforge.data.folders import files_under, is_divided, labelled_files, part_folder
+from hdforge.data.folders import files_under, labelled_files
 from hdforge.data.idx import find_idx_images, read_idx, read_labelled_idx
 from hdforge.data.layout import channels_last, shaped_for, with_batch_axis
 from hdforge.data.pictures import SUFFIXES, read_pictures
@@ -39,7 +39,7 @@ def read_test_images(path: str | Path, spec: ImageSpec, *, part: Part = "test") 
 def read_unlabelled_images(
     paths: Sequence[str | Path], spec: ImageSpec
 ) -> tuple[NDArray[Any], list[str]]:
-    """A trained model's pixels for `paths` or their test parts, in order, and a name for each."""
+    """A trained model's pixels for every image in `paths`, in order, and a name for each."""
     files = [file for path in paths for file in _unlabelled_files(locate(path))]
     if not files:
         raise InputError("no images were given")
@@ -82,7 +82,7 @@ def _unlabelled_files(path: Path) -> Iterator[Path]:
         yield path
     elif idx := find_idx_images(path, "test"):
         yield idx
-    elif files := files_under(part_folder(path, "test") if is_divided(path) else path, SUFFIXES):
+    elif files := files_under(path, SUFFIXES):
         yield from files
     else:
         raise InputError(f"{path}: holds no images")

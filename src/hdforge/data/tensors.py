@@ -100,13 +100,18 @@ def _paths(files: Sequence[Path]) -> NDArray[Any]:
 
 
 def read_samples(
-    path: str | Path, shape: tuple[int, ...], preprocessing: Preprocessing | None, *, part: Part
+    path: str | Path,
+    shape: tuple[int, ...],
+    preprocessing: Preprocessing | None,
+    *,
+    part: Part,
+    every_file: bool = False,
 ) -> Samples:
-    """Without labels; `part` of a data set that has two."""
+    """Without labels; `part` of a data set that has two, or `every_file` of a folder of images."""
     path = locate(path)
     suffix, images = path.suffix.lower(), True
     if path.is_dir() and not (idx := find_idx_images(path, part)):
-        items = _paths(files_under(_part_folder(path, part), SUFFIXES))
+        items = _paths(files_under(path if every_file else _part_folder(path, part), SUFFIXES))
         require(len(items), f"{path}: holds no images")
     elif suffix in (".npy", ".npz"):
         items, images = _shaped(read_unlabelled_array(path, part=part), shape, str(path)), False

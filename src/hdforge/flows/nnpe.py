@@ -50,7 +50,7 @@ def evaluate(model: NnpeModel, data: Path) -> Report:
 
 def predict(model: NnpeModel, inputs: Sequence[Path]) -> Report:
     require(inputs, "no input was given")
-    sets = [read_input(model, path) for path in inputs]
+    sets = [read_input(model, path, every_file=True) for path in inputs]
     outputs = _outputs(model, sets)
     return {
         "samples": len(outputs),
@@ -61,8 +61,9 @@ def predict(model: NnpeModel, inputs: Sequence[Path]) -> Report:
     }
 
 
-def read_input(model: NnpeModel, path: Path) -> Samples:
-    return read_samples(path, model.spec.network.input.shape, model.spec.preprocessing, part="test")
+def read_input(model: NnpeModel, path: Path, *, every_file: bool = False) -> Samples:
+    shape, preprocessing = model.spec.network.input.shape, model.spec.preprocessing
+    return read_samples(path, shape, preprocessing, part="test", every_file=every_file)
 
 
 def decide(network: Network, outputs: NDArray[np.float32]) -> NDArray[np.int64]:

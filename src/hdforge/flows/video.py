@@ -112,7 +112,7 @@ def predict(model: VideoModel, inputs: Sequence[Path], *, annotate: Path | None 
     from hdforge.data.video import Sampling
 
     classes, window = model.spec.hd.classes, model.spec.hd.window
-    clips = [clip for path in inputs for clip in clip_files(path)]
+    clips = [clip for path in inputs for clip in clip_files(path, part=None)]
     sampling = Sampling.of(model.spec)
     require(clips, "no input was given")
     if annotate:
