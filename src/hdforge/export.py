@@ -132,42 +132,44 @@ def read_export(folder: Path, model: Model, name: str | None = None) -> Export:
 
 
 def _choose(folder: Path, model: Model, name: str | None) -> dict[str, Any]:
-    found = _manifests(folder)
-    require(found, f"{folder}: not an export: it has no {MANIFEST}")
+    found, damaged = _manifests(folder)
     fitting = {each: facts for each, facts in found.items() if facts["kind"] == model.kind}
-    require(fitting, f"{folder}: holds no {model.kind} export")
-    *others, last = fitting
-    choice = f"choose with --name {', '.join(others)}{' or ' * bool(others)}{last}"
-    if name is not None:
-        require(
-            name in fitting, f"{folder}: holds no {model.kind} export called {name!r}; {choice}"
-        )
+    if name is not None and name in fitting:
         return fitting[name]
-    if not others:
-        return fitting[last]
-    digest = model_digest(model)
-    # One that does not say what it was made from may be the model's too.
-    own = [facts for facts in fitting.values() if facts.get("model_sha256", digest) == digest]
-    require(
-        len(own) == 1 and "model_sha256" in own[0],
-        f"{folder}: holds several {model.kind} exports; {choice}",
-    )
-    return own[0]
+    names = list(fitting)
+    choice = "choose with --name " + " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    if damaged:
+        # It may describe the export that is meant.
+        raise InputError(
+            f"{damaged[0]}: damaged, or not written by hdforge; move it away and export again"
+            + f", or {choice}" * bool(fitting)
+        )
+    require(found or (folder / MANIFEST).exists(), f"{folder}: not an export: it has no {MANIFEST}")
+    require(fitting, f"{folder}: holds no {model.kind} export")
+    require(name is None, f"{folder}: holds no {model.kind} export called {name!r}; {choice}")
+    candidates = list(fitting.values())
+    if len(candidates) > 1:
+        digest = model_digest(model)
+        candidates = [facts for facts in candidates if facts.get("model_sha256") == digest]
+    require(len(candidates) == 1, f"{folder}: holds several {model.kind} exports; {choice}")
+    return candidates[0]
 
 
-def _manifests(folder: Path) -> dict[str, dict[str, Any]]:
-    """Of every export in `folder`, by name."""
-    found = {}
+def _manifests(folder: Path) -> tuple[dict[str, dict[str, Any]], list[Path]]:
+    """Those of the exports in `folder`, by name, and those that cannot be read."""
+    found, damaged = {}, []
     for path in [*sorted(folder.glob(f"*{_TOP_SUFFIX}.json")), *folder.glob(MANIFEST)]:
         try:
             facts = _read_manifest(path)
         except InputError:
             # With no ledger beside it, it is a file of the user's.
             if path.name == MANIFEST or path.with_suffix(".sha256").exists():
-                raise
+                damaged.append(path)
         else:
-            found[facts["top"].removesuffix(_TOP_SUFFIX)] = facts
-    return found
+            # The shared manifest outlasts `rm TOP*`.
+            if path.name != MANIFEST or any((folder / each).exists() for each in facts["files"]):
+                found[facts["top"].removesuffix(_TOP_SUFFIX)] = facts
+    return found, [path for path in damaged if path.stem.removesuffix(_TOP_SUFFIX) not in found]
 
 
 def _read_manifest(path: Path) -> dict[str, Any]:

@@ -7,7 +7,10 @@ import pytest
 from kits import CORES, model_of, settings_of
 
 import hdforge
+from hdforge.export import Export, read_export, write_export
 from hdforge.flows.dispatch import generate
+from hdforge.modelfile import model_digest
+from hdforge.spec.errors import InputError
 from hdforge.synth.gates import gate_level
 
 FULL = pytest.mark.full
@@ -85,3 +88,38 @@ def test_a_folder_of_several_exports_gives_the_one_that_is_meant(cli):
     assert cli("sim", "constant.hdm", "--name", "good").refused("--name needs --rtl")
     Path("out/broken_core.json").write_text("{")
     assert sim("constant.hdm").refused("broken_core.json")
+
+
+def stub_exports(folder, **recorded):
+    """By name, and whether the manifest says that it was made from the model."""
+    model = model_of("constant")
+    for name, is_recorded in recorded.items():
+        facts = {"kind": model.kind, "hardware": {}}
+        facts |= {"model_sha256": model_digest(model)} if is_recorded else {}
+        write_export(Export(f"{name}_core", {f"{name}_core.v": ""}, {}, facts), folder)
+    return lambda name=None: read_export(folder, model, name).top
+
+
+def test_the_models_export_is_chosen_among_the_first_releases(tmp_path):
+    assert stub_exports(tmp_path, a=False, new=True, b=False)() == "new_core"
+
+
+def test_a_deleted_export_is_not_offered(tmp_path):
+    chosen = stub_exports(tmp_path, fpga=True, chip=True)
+    for path in tmp_path.glob("chip_core*"):
+        path.unlink()
+    assert chosen() == "fpga_core"
+    with pytest.raises(InputError, match=r"called 'chip'; choose with --name fpga$"):
+        chosen("chip")
+
+
+def test_a_damaged_manifest_does_not_block_another_export(tmp_path):
+    chosen = stub_exports(tmp_path, chip=True, fpga=True)
+    (tmp_path / "chip_core.json").write_text("{")
+    assert chosen("fpga") == "fpga_core"
+    for name in (None, "chip"):
+        with pytest.raises(InputError, match=r"chip_core.json: damaged.*again, or .* --name fpga$"):
+            chosen(name)
+    # manifest.json still describes the last export.
+    (tmp_path / "fpga_core.json").write_text("{")
+    assert chosen("fpga") == "fpga_core"
