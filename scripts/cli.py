@@ -1,6 +1,7 @@
 """The `hdforge` command: parse, make one API call, print."""
 
 import atexit
+import codecs
 import gc
 import io
 import json
@@ -24,11 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.getLogger("hdforge").setLevel(logging.INFO)
     unwind_on_sigterm()
     unwind_on_hang_up()
-    if isinstance(sys.stdout, io.TextIOWrapper) and (
-        sys.stdout.errors == "strict" or sys.stdout.encoding != "utf-8"
-    ):
-        # The terminal's encoding may lack a letter of a class or file name.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    _escape_missing_letters()
     # Or Python ends by collecting all of Numba's or PyTorch's objects, which outlasts a small job.
     atexit.register(gc.freeze)
     verbs = Verbs()
@@ -49,6 +46,25 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(f"out of memory. {error}".strip(), status=2)
     except KeyboardInterrupt:
         return _fail("interrupted", status=128 + signal.SIGINT)
+
+
+def _escape_missing_letters() -> None:
+    """The terminal's encoding may lack a letter of a class or file name."""
+    if not isinstance(sys.stdout, io.TextIOWrapper):
+        return
+    if sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")
+    elif sys.stdout.errors == "surrogateescape":
+        codecs.register_error("hdforge", _own_byte_or_escape)
+        sys.stdout.reconfigure(errors="hdforge")
+
+
+def _own_byte_or_escape(error: UnicodeError) -> tuple[bytes, int]:
+    """A file name that the locale could not decode is printed as the bytes that it has."""
+    assert isinstance(error, UnicodeEncodeError)
+    letter = error.object[error.start]
+    how = "surrogateescape" if "\udc80" <= letter <= "\udcff" else "backslashreplace"
+    return letter.encode("ascii", how), error.start + 1
 
 
 def _fail(message: object, *, status: int) -> int:

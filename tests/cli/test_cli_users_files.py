@@ -74,6 +74,16 @@ def test_names_that_the_terminal_cannot_show_are_escaped(cli, trained, monkeypat
     assert terminal.buffer.getvalue() == b'caf\\udce9.npy[0]\tl\'\\xe9t\\xe9 "\\u732b"\n'
 
 
+def test_a_file_name_keeps_its_bytes_in_an_ascii_locale(cli, trained, monkeypatch):
+    name = "café.npy".encode().decode("ascii", "surrogateescape")
+    np.save(name, np.eye(3)[2])
+    terminal = io.TextIOWrapper(io.BytesIO(), "ascii", "surrogateescape")
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", terminal)
+        cli("predict", "my model", name)
+    assert terminal.buffer.getvalue().decode() == 'café.npy[0]\tl\'\\xe9t\\xe9 "\\u732b"\n'
+
+
 def test_accents_work_in_an_ascii_locale(tmp_path):
     model = hdforge.load_model("fashion-cnn")
     named = model.spec.model_copy(update={"classes": ("été", *"123456789")})
