@@ -13,7 +13,7 @@ from matplotlib.ft2font import FT2Font
 from hdforge.data.playback import FRAME_RATE, Picture, open_video, read_pictures
 from hdforge.files import atomic_write, prepare_output
 from hdforge.spec.errors import InputError
-from hdforge.spec.params import require
+from hdforge.spec.params import ceil_div, require
 
 _CONTAINERS = {".mkv": "matroska", ".mov": "mov", ".mp4": "mp4"}
 _MARK = "Labelled by hdforge"
@@ -21,6 +21,8 @@ _MARK = "Labelled by hdforge"
 _FONT_FILE = str(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"))
 _FONT, _LETTERS = cv2.FontFace(_FONT_FILE), FT2Font(_FONT_FILE).get_charmap()
 _TRIAL_SIZE = 100
+# Smaller frames have no room for a readable label, and are enlarged, but not past the longest side.
+_SHORTEST_SIDE, _LONGEST_SIDE = 180, 1920
 
 
 def prepare_annotated(out: Path, clip: Path) -> None:
@@ -35,7 +37,7 @@ def prepare_annotated(out: Path, clip: Path) -> None:
 
 def write_annotated(out: Path, clip: Path, labels: Iterable[str]) -> None:
     """`labels` has one for each of `read_pictures(clip)`, or more."""
-    pictures = read_pictures(clip)
+    pictures = map(_enlarged, read_pictures(clip))
     first = next(pictures)
     with atomic_write(out) as file, av.open(file, "w", _CONTAINERS[out.suffix.lower()]) as video:
         video.metadata["comment"] = _MARK
@@ -53,6 +55,12 @@ def _is_ours(path: Path) -> bool:
             return _MARK in video.metadata.values()
     except InputError:
         return False
+
+
+def _enlarged(picture: Picture) -> Picture:
+    short, long = sorted(picture.shape[:2])
+    times = min(ceil_div(_SHORTEST_SIDE, short), _LONGEST_SIDE // long)
+    return picture.repeat(times, axis=0).repeat(times, axis=1) if times > 1 else picture
 
 
 def _drawn(picture: Picture, label: str) -> Picture:
