@@ -155,6 +155,7 @@ def test_the_key_covers_labels_in_names_and_beside_idx_images(tmp_path):
         ("model: m.hdm\nseed: 1", "need kind"),
         ("model: m.hdm\nroute: true", "route needs"),
         ("kind: stridehd\ndata: m.hdm\nhardware: {table: loadable}", "did you mean 'tables'"),
+        ("model: m.hdm\nhardware: {architecture: fold, lanes: 2}", "architecture is 'fold'"),
         ("kind: hd\ndata: m.hdm\nhardware: {lanes: [0, many]}", "hardware: lanes is 0"),
         ("kind: video\ndata: m.hdm\nhardware: {hd.lane: 2}", "did you mean 'hd.lanes'"),
         ("model: fashion-cnn\nhardware: {head.lanes: 8}", "unknown key 'head.lanes'"),

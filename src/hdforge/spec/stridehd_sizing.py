@@ -124,7 +124,9 @@ class FoldedCoreSpec:
 
 
 def stride_hardware(settings: Mapping[str, Any], *, source: str) -> StrideHardware | FoldedHardware:
-    is_folded = settings.get("architecture") == "folded"
+    # It decides which other keys there are, so a slip in it is reported first.
+    named = {key: value for key, value in settings.items() if key == "architecture"}
+    is_folded = StrideHardware.parse(named, source=source).architecture == "folded"
     return (FoldedHardware if is_folded else StrideHardware).parse(settings, source=source)
 
 
