@@ -6,18 +6,14 @@ from typing import Any
 from hdforge.compiler.layout import lay_out
 from hdforge.spec.geometry import Port
 from hdforge.spec.network import Layer, Network, Recurrence, Tensor, inputs_of
+from hdforge.spec.system import BACKBONE_PREFIX, HEAD_PREFIX, core_settings
 from hdforge.spec.video import Programs, VideoModel, VideoSpec
-
-HEAD_PREFIX = "head."
 
 
 def with_engines(model: VideoModel, settings: Mapping[str, Any]) -> VideoModel:
     """With the engines of `--set`, or of a manifest's `hardware`; the classifier's keys pass by."""
-    own = {k: v for k, v in settings.items() if not k.startswith((HEAD_PREFIX, "hd."))}
-    head = {
-        k.removeprefix(HEAD_PREFIX): v for k, v in settings.items() if k.startswith(HEAD_PREFIX)
-    }
-    engine = model.spec.engine.changed(own)
+    engine = model.spec.engine.changed(core_settings(settings, BACKBONE_PREFIX))
+    head = core_settings(settings, HEAD_PREFIX)
     head_engine = model.spec.head_engine.changed({"bus_bits": engine.bus_bits} | head)
     changed = dict(model.spec) | {"engine": engine, "head_engine": head_engine}
     return VideoModel(spec=VideoSpec.parse(changed, source="--set"))

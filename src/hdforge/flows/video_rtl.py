@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from hdforge.compiler.cycles import predicted_cycles
-from hdforge.compiler.system import HEAD_PREFIX, lay_out_system, with_engines
+from hdforge.compiler.system import lay_out_system, with_engines
 from hdforge.data.clips import clip_files
 from hdforge.data.moving import moving_clip
 from hdforge.driver.hd import exemplar_words
@@ -27,7 +27,14 @@ from hdforge.rtl.hydrate.core import HydrateCore
 from hdforge.shipped import SAMPLE_IMAGES
 from hdforge.spec.hd import Match
 from hdforge.spec.params import require
-from hdforge.spec.system import GATEABLE, SystemSpec, Window, classifier_hardware
+from hdforge.spec.system import (
+    CLASSIFIER_PREFIX,
+    GATEABLE,
+    HEAD_PREFIX,
+    SystemSpec,
+    Window,
+    classifier_hardware,
+)
 from hdforge.spec.video import Frame, Programs, VideoModel
 from hdforge.tb.harness import replay
 from hdforge.tb.hd import trace
@@ -53,7 +60,7 @@ def generate(model: VideoModel, settings: Mapping[str, Any], *, top: str) -> Exp
         "hardware": {
             **spec.engine.model_dump(),
             **{HEAD_PREFIX + key: value for key, value in spec.head_engine.model_dump().items()},
-            **{f"hd.{key}": value for key, value in spec.classifier.settings.items()},
+            **{CLASSIFIER_PREFIX + key: value for key, value in spec.classifier.settings.items()},
         },
         "simulated_memory": memory.model_dump(),
         "classes": list(model.spec.hd.classes),

@@ -128,6 +128,10 @@ class Engine(Params):
         return Engine.parse(base.model_dump() | settings, source="--set")
 
 
+# What `Engine.changed` takes.
+ENGINE_KEYS = ("preset", *Engine.model_fields)
+
+
 def _is_power(count: int) -> bool:
     return count.bit_count() == 1
 

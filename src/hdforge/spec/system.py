@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from hdforge.spec.hd_core import HdCoreSpec, HdHardware
 from hdforge.spec.nnpe import DataLayout
-from hdforge.spec.nnpe_engine import Engine
+from hdforge.spec.nnpe_engine import ENGINE_KEYS, Engine
 from hdforge.spec.registers import Identity, kind_id, shape_id
 from hdforge.spec.video import Programs, VideoModel
 
@@ -19,11 +19,28 @@ REGISTER_BITS = WINDOW_BITS + 2
 # Each of these cores takes `aclk` through a wire NAME_clk, which may be stopped while it is idle.
 GATEABLE = ("backbone", "head", "classifier")
 
+# A key of `--set`, or of a manifest's `hardware`, starts with the prefix of its core.
+BACKBONE_PREFIX, HEAD_PREFIX, CLASSIFIER_PREFIX = "", "head.", "hd."
+_KEYS = {
+    BACKBONE_PREFIX: ENGINE_KEYS,
+    HEAD_PREFIX: ENGINE_KEYS,
+    CLASSIFIER_PREFIX: tuple(HdHardware.model_fields),
+}
+SYSTEM_KEYS = tuple(prefix + key for prefix, keys in _KEYS.items() for key in keys)
+
+
+def core_settings(settings: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+    """One core's settings, without its prefix."""
+    return {
+        key.removeprefix(prefix): value
+        for key, value in settings.items()
+        if prefix == max(filter(key.startswith, _KEYS), key=len)
+    }
+
 
 def classifier_hardware(settings: Mapping[str, Any]) -> HdHardware:
-    """From the keys of `--set`, or of a manifest's `hardware`, that start with `hd.`."""
-    own = {k.removeprefix("hd."): v for k, v in settings.items() if k.startswith("hd.")}
-    return HdHardware.parse(own, source="--set hd.")
+    own = core_settings(settings, CLASSIFIER_PREFIX)
+    return HdHardware.parse(own, source=f"--set {CLASSIFIER_PREFIX}")
 
 
 class Window(IntEnum):
