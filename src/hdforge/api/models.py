@@ -138,10 +138,10 @@ def predict(
 ) -> Report:
     """The golden model's classes for unlabelled input. `annotate` names a video to write."""
     model = load_model(model)
-    paths = [inputs] if isinstance(inputs, str | PathLike) else inputs
+    paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | PathLike) else inputs)]
     require(not annotate or model.kind == "video", "--annotate needs a video model")
     options = {"annotate": Path(annotate)} if annotate else {}
-    report: Report = software(model.kind).predict(model, [Path(path) for path in paths], **options)
+    report: Report = software(model.kind).predict(model, paths, **options)
     for path in paths:
         if model.kind != "video" and (source := sole_source(locate(path))):
             log.warning("%s: only %s was read", path, source)
