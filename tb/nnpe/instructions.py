@@ -149,6 +149,8 @@ async def comes_back_from_far_outside_the_source(dut: Any) -> None:
         program.sweep(Opcode.CONV, tiles=1, weight_bits=2, **plain | far)
     for bit in range(6, PLACE_BITS - 1):
         program.sweep(Opcode.POOL, **plain | {"extent": 1 << bit, "row": 1 << bit, "y_start": 3})
+        # Only its low bits say that this vector straddles the left edge.
+        program.sweep(Opcode.CONV, **plain | {"x_start": -(1 << bit) - 1, "vectors": 1, "tiles": 1})
         start = random.choice(("x_start", "y_start"))
         program.sweep(Opcode.POOL, **plain | {start: random.choice((1, -1)) << bit})
     program.sweep(Opcode.POOL, **plain | {"x_taps": 1024, "y_taps": 9, "tiles": 1, "pad": 255})

@@ -12,7 +12,7 @@ from hdforge.spec.nnpe_numbers import POOL_SHIFT
 from hdforge.spec.params import ceil_div
 from hdforge.tb.common.words import generator
 
-_MOST_INSTRUCTIONS = 256
+_MOST_INSTRUCTIONS = 320
 
 
 class RawProgram:

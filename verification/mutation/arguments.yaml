@@ -12,6 +12,8 @@ folded:
   cnot1 associative_memory.address_0$dff D[0] by bit 4: >-
     Reads and writes share this address, so some pairs of the table's words only trade places.
 hd:
+  cnot1 encoder.item_memory.signs$sdffe Q[20] by bit 12: >-
+    Only in a block's first step can bit 20 still reach a lane, and bit 12 of this model's seed is 0.
   const1 encoder.item_memory.signs$sdffe Q[25]: >-
     The register is reloaded for every block, and moves down by 8 bits twice in between. A wrong bit
     25 gets no lower than 9, and the lanes read bits 0 to 7.
@@ -33,6 +35,8 @@ hd:
     22 features in 8 lanes it moves down by 8 bits twice in between. A wrong bit gets no lower than
     bit 20, and the lanes read bits 0 to 7.
 nnpe:
+  const0 lstm_cell.$47[19:0]$add A[10]: >-
+    This counts the granules of a CELL's row. Its seven planes lie in a buffer of 512.
   const0 sequencer.counter[31:6]$sdffe Q[22]: >-
     This is bit 28 of the instruction's address. A program has at most 500,000 instructions, or 2^25
     bytes.
@@ -85,3 +89,10 @@ system:
   const1 $auto$simple.cc:231:make_patterns_logic$25246 A[0]: >-
     A vector's padding also clears TLAST. A byte is taken only while TVALID is low, and padding does
     not raise it.
+  cnot1 streamer.dma.reads.$3[2:0]$sub Y[1] by bit 2: >-
+    This counts open read bursts. The streamer's longest read has two, so bit 2 is never set.
+  cnot0 streamer.dma.writes.$7$le B[1] by bit 3: >-
+    The comparison counts only for the second of the streamer's two bursts, which starts at a
+    boundary. Its room is then 63, which has bit 3.
+  cnot0 streamer.preprocessor.band_index$sdffe Q[1] by bit 3: >-
+    The bands are counted 2, 1, 0, 3, 6, 5, 4, 7, 8, 9, 10. Only the eleventh, 10, is looked for.
