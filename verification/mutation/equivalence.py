@@ -23,7 +23,7 @@ from verification.mutation.netlist import (
 # Merge the signals that induction shows to be equal, then search for an invariant, for at most 40
 # frames or 20 s. A slow machine may prove less, and count more as missed.
 _PROOF = (
-    "read_aiger {0}.aig; scleanup; &get; &lcorr; &scorr -F 2; &put; "
+    "read_aiger {0}.aig; scleanup; &get; &lcorr -C 10000; &scorr -F 2; &put; "
     "write_aiger {0}-merged.aig; pdr -F 40 -T 20; write_status {0}.status"
 )
 # No latch and no gate is left, and the one output is 0.
