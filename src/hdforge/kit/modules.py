@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from hdforge.export import Export
 
-MODULE = re.compile(r"^module \\?([^\s(]+).*\n(?:(?!endmodule).*\n)*+endmodule\n", re.MULTILINE)
+# No possessive quantifier: early releases of Python 3.11 match those wrongly.
+MODULE = re.compile(r"^module \\?([^\s(]+).*?\nendmodule\n", re.MULTILINE | re.DOTALL)
 _INSTANCE = re.compile(r"^  \\?(\S+) +\\?(\S+) +\($", re.MULTILINE)
 _INPUT = re.compile(r"^  input (?:\[\S+\] )?(\w+);$", re.MULTILINE)
 _MEMORY = re.compile(r"_(?P<kind>ram|rom)_(?P<depth>\d+)x(?P<width>\d+)_1r(_[0-9a-f]+)?$")
