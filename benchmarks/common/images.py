@@ -1,7 +1,7 @@
 """The four image sets of the StrideHD paper."""
 
 import functools
-import tarfile
+import subprocess
 import tempfile
 from dataclasses import dataclass, replace
 
@@ -56,8 +56,9 @@ def read(name: str) -> ImageSet:
 
 def _read_smiles() -> ImageSet:
     """SMILES has no official split. As in the paper, 600 random faces a class are the test set."""
-    with tempfile.TemporaryDirectory() as folder, tarfile.open(locate("smiles.tar.gz")) as archive:
-        archive.extractall(folder, filter="data")
+    with tempfile.TemporaryDirectory() as folder:
+        # `tarfile` can extract safely only from Python 3.11.4 on.
+        subprocess.run(["tar", "-xf", locate("smiles.tar.gz").absolute(), "-C", folder], check=True)
         data, image = read_training_images(f"{folder}/smiles")
     # A duplicate could land in both parts.
     distinct = {face.tobytes(): index for index, face in enumerate(data.x)}
